@@ -1,0 +1,1 @@
+"""Test statistics and posterior predictive checks."""

@@ -1,0 +1,1 @@
+"""Alignments, structures, trees, splits and traces: the types, their readers and writers."""

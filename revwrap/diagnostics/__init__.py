@@ -1,0 +1,1 @@
+"""Convergence, tree summaries and the comparison of two posteriors."""

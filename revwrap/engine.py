@@ -1,0 +1,104 @@
+"""What the rest of revwrap asks of an engine."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.data.alignment import Alignment, Pairs
+from revwrap.data.chain import Chain
+from revwrap.data.parameters import Parameters
+from revwrap.data.tree import Tree
+from revwrap.models.analysis import Analysis
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How to sample: one independent run for each seed (0 to 2**31 - 2).
+
+    `generations` is the length after burn-in if it is fixed in advance. `paper` asks for the
+    authors' moves and run lengths where the engine has them. `folder` is for the engine's scripts,
+    transcripts and checkpoints; if it holds some, sampling continues from them. With None,
+    nothing is kept.
+    """
+
+    seeds: tuple[int, ...]
+    generations: int | None = None
+    paper: bool = False
+    cores: int = 1
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Generations of each run: of burn-in, before convergence is first judged, and at most."""
+
+    burnin: int
+    first: int
+    cap: int
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """One alignment to simulate, with `sites` independent sites and `pairs` pairs of sites.
+
+    Rates are drawn afresh unless `site_categories` and `pair_categories` give each site's and
+    pair's rate category: 0 to 3 under gamma (else 0), and -1 for invariant.
+    """
+
+    tree: Tree
+    parameters: Parameters
+    sites: int
+    pairs: int = 0
+    site_categories: NDArray[np.int64] | None = None
+    pair_categories: NDArray[np.int64] | None = None
+
+
+class Sampler(Protocol):
+    """The runs of one analysis."""
+
+    @property
+    def schedule(self) -> Schedule: ...
+
+    def extend(self, generations: int) -> list[Chain]:
+        """Bring each run to `generations` after burn-in, and return its samples up to there.
+
+        The chains are equally long, hold `Analysis.log_columns` and no burn-in, and their trees
+        (None if the tree is fixed) have the alignment's taxa in its order.
+        """
+
+
+class Engine(Protocol):
+    """Methods that take a `folder` keep their scripts and transcripts there, if they have any."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def version(self) -> str: ...
+
+    def sampler(self, analysis: Analysis, sampling: Sampling) -> Sampler: ...
+
+    def power_posteriors(
+        self, analysis: Analysis, sampling: Sampling, powers: Sequence[float]
+    ) -> list[list[NDArray[np.float64]]]:
+        """Log-likelihoods sampled with the likelihood raised to each power, as [run][power].
+
+        `powers` fall from 1 to 0, and `sampling.generations` counts for each power.
+        """
+
+    def simulate(
+        self, draws: Sequence[Draw], seed: int, folder: Path | None = None
+    ) -> Iterator[NDArray[np.uint8]]:
+        """For each draw, bases 0 to 3 with shape (the tree's taxa, sites + 2 pairs).
+
+        Independent sites come first, then each pair as two adjacent columns.
+        """
+
+    def log_likelihood(
+        self, alignment: Alignment, tree: Tree, parameters: Parameters, pairs: Pairs
+    ) -> float:
+        """The tree's taxa are in the alignment's order."""

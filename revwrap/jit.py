@@ -1,0 +1,84 @@
+"""Numba's options and disk cache, set in one place.
+
+Keep kernels in modules that import little: a kernel is compiled again whenever its module, or any
+revwrap module that it imports, changes.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_SOURCE_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(rb"^from (revwrap[\w.]*) import (\w+)?", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    root = _cache_root()
+    if root is not None:
+        # Numba's own key misses edits to a callee in another file.
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(root / _source_digest(function.__module__))
+        dispatcher.enable_caching()
+        numba.config.CACHE_DIR = users_folder
+    return dispatcher
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call. It counts no references, so cannot allocate."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+@functools.cache
+def _cache_root() -> Path | None:
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("revwrap")) / "kernels"
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return root if os.access(root, os.W_OK) else None
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    sources: dict[str, bytes] = {}
+    pending = [module]
+    while pending:
+        name = pending.pop()
+        path = _SOURCE_ROOT.joinpath(*name.split(".")).with_suffix(".py")
+        if name not in sources and path.is_file():
+            sources[name] = path.read_bytes()
+            for package, member in _IMPORT.findall(sources[name]):
+                pending += [package.decode(), (package + b"." + member).decode().rstrip(".")]
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()[:16]
+
+
+class _CompileNotice(event.Listener):
+    """Says once why nothing seems to happen."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].__module__.startswith("revwrap"):
+            self.said = True
+            again = "once" if _cache_root() else "every time until NUMBA_CACHE_DIR is writable"
+            logging.getLogger(__name__).info("Compiling for this machine; this happens %s.", again)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

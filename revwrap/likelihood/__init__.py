@@ -1,0 +1,1 @@
+"""The compiled likelihood: pruning, derivatives, branch posteriors and simulation."""

@@ -1,0 +1,1 @@
+"""What a model is: the GTR family, the doublet model, rate variation and priors."""

@@ -1,0 +1,1 @@
+"""The RevBayes engine: rendered scripts and the driver that runs them."""

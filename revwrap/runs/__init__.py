@@ -1,0 +1,1 @@
+"""The run folder: provenance, resume and running until converged."""

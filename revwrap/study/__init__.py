@@ -1,0 +1,1 @@
+"""Grids of simulated cells, their executors, power and relative worth."""

@@ -1,0 +1,36 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the long statistical tests")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        pytest.skip("a long test: pass --long")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of other people's alignments, logs and reference values."""
+    if not os.environ.get("REVWRAP_TEST_DATA"):
+        pytest.skip("REVWRAP_TEST_DATA is not set")
+    return Path(os.environ["REVWRAP_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def rb():
+    """The path of a real RevBayes."""
+    found = shutil.which(os.environ.get("REVWRAP_RB", "rb"))
+    if found is None:
+        stop = pytest.fail if os.environ.get("REVWRAP_REQUIRE_RB") == "1" else pytest.skip
+        stop("RevBayes (rb) was not found")
+    return Path(found)
