@@ -1,0 +1,98 @@
+"""The pieces that summaries and reports are made of, as text and as HTML."""
+
+import html
+import math
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A paragraph that stands out."""
+
+    text: str
+    tone: Literal["good", "bad", "neutral"] = "neutral"
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text to be shown exactly as it is."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`draw` fills an empty figure of `size` inches, which is saved as figures/`name`.svg."""
+
+    name: str
+    caption: str
+    draw: Callable[["Figure"], object]
+    size: tuple[float, float] = (9.0, 3.2)
+
+
+# A string is a paragraph of plain text. A table's index is shown if it has a name.
+Block = str | Verdict | Code | pd.DataFrame
+
+
+def as_text(block: Block) -> str:
+    if isinstance(block, pd.DataFrame):
+        rows, numeric = _cells(block)
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        layout = "  ".join(
+            f"{{:{'>' if right else '<'}{width}}}"
+            for right, width in zip(numeric, widths, strict=True)
+        )
+        return "\n".join(("  " + layout.format(*row)).rstrip() for row in rows)
+    if isinstance(block, Code):
+        return block.text
+    text = block if isinstance(block, str) else block.text
+    return textwrap.fill(text, 96, break_long_words=False, break_on_hyphens=False)
+
+
+def as_html(block: Block) -> str:
+    if isinstance(block, pd.DataFrame):
+        (header, *rows), numeric = _cells(block)
+
+        def line(tag: str, row: list[str]) -> str:
+            cells = (
+                f'<{tag} class="{"number" if right else "text"}">{html.escape(cell)}</{tag}>'
+                for cell, right in zip(row, numeric, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        body = "\n".join(line("td", row) for row in rows)
+        table = f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+        return f'<div class="table">{table}</div>'
+    if isinstance(block, Code):
+        return f"<pre>{html.escape(block.text)}</pre>"
+    if isinstance(block, Verdict):
+        return f'<p class="verdict {block.tone}">{html.escape(block.text)}</p>'
+    return f"<p>{html.escape(block)}</p>"
+
+
+def format_value(value: object) -> str:
+    """Four significant digits, but never fewer than two decimals above 100."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.2f}" if 100 <= abs(value) < 1e9 else f"{value:.4g}"
+    return str(value)
+
+
+def _cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
+    """The header and rows as text, and which columns hold numbers."""
+    shown = table.reset_index() if any(table.index.names) else table
+    rows = [list(map(format_value, row)) for row in shown.itertuples(index=False, name=None)]
+    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in shown.dtypes]
+    return [list(map(str, shown.columns)), *rows], numeric

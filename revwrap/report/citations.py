@@ -1,0 +1,33 @@
+"""The works that a report's methods may cite, by the words that cite them."""
+
+WORKS = {
+    "Goldman 1993": (
+        "Goldman N. 1993. Statistical tests of models of DNA substitution. J Mol Evol 36:182-198."
+    ),
+    "Höhna et al. 2016": (
+        "Höhna S, Landis MJ, Heath TA, Boussau B, Lartillot N, Moore BR, Huelsenbeck JP, "
+        "Ronquist F. 2016. RevBayes: Bayesian phylogenetic inference using graphical models and "
+        "an interactive model-specification language. Syst Biol 65:726-736."
+    ),
+    "Magee et al. 2021": (
+        "Magee AF, Hilton SK, DeWitt WS. 2021. Robustness of phylogenetic inference to model "
+        "misspecification caused by pairwise epistasis. Mol Biol Evol 38:4603-4615."
+    ),
+    "Nasrallah and Huelsenbeck 2013": (
+        "Nasrallah CA, Huelsenbeck JP. 2013. A phylogenetic model for the detection of epistatic "
+        "interactions. Mol Biol Evol 30:2197-2208."
+    ),
+    "Vehtari et al. 2021": (
+        "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC. 2021. Rank-normalization, "
+        "folding, and localization: an improved R-hat for assessing convergence of MCMC. "
+        "Bayesian Anal 16:667-718."
+    ),
+    "Yang 1994": (
+        "Yang Z. 1994. Maximum likelihood phylogenetic estimation from DNA sequences with "
+        "variable rates over sites: approximate methods. J Mol Evol 39:306-314."
+    ),
+}
+
+
+def cited_in(text: str) -> list[str]:
+    return sorted(reference for citation, reference in WORKS.items() if citation in text)

@@ -1,0 +1,42 @@
+"""How figures look. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+
+import io
+import warnings
+from typing import Any
+
+from revwrap.report.blocks import Plot
+
+BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
+SKY, RED, YELLOW, GREY = "#56B4E9", "#D55E00", "#F0E442", "#777777"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY, YELLOW)
+
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})".replace("#", ""),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "axes.formatter.useoffset": False,
+    "font.size": 9,
+    "image.cmap": "cividis",
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "savefig.dpi": 150,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "revwrap",
+    "text.parse_math": False,  # a taxon's name may hold dollar signs
+    "text.usetex": False,
+}
+
+
+def render_svg(plot: Plot) -> bytes:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    svg = io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # Text stays text, so the viewer's fonts supply the glyphs that matplotlib's lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=plot.size, layout="constrained")
+        plot.draw(figure)
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()

@@ -1,0 +1,227 @@
+"""Settings that the Python verbs and the command line share.
+
+A verb's settings are one dataclass that inherits the groups it needs. Its fields are both the
+verb's keywords and the command's options, and their docstrings are the help text.
+"""
+
+import dataclasses
+import functools
+import inspect
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
+
+from cyclopts import Parameter
+
+from revwrap.errors import InputError
+
+if TYPE_CHECKING:
+    from revwrap.data.alignment import Alignment, Pairs
+    from revwrap.data.parameters import Parameters
+    from revwrap.data.tree import Tree
+
+    PathSource = str | Path
+    AlignmentSource = PathSource | Alignment
+    TreeSource = PathSource | Tree
+    StructureSource = PathSource | Pairs
+    ParametersSource = PathSource | Parameters
+else:  # the command line takes only paths, and should not wait for NumPy
+    PathSource = AlignmentSource = TreeSource = StructureSource = ParametersSource = Path
+
+LARGEST_SEED = 2**31 - 2  # RevBayes reduces seeds modulo 2**31 - 1
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    def __post_init__(self) -> None:
+        """Refuse impossible values. Overrides call this first."""
+
+    def _require_count(self, name: str, least: int, most: float = math.inf) -> None:
+        value = getattr(self, name)
+        if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
+            allowed = f"of {least:,} or more" if most == math.inf else f"from {least} to {most:,}"
+            raise InputError(f"{_flag(name)} must be a whole number {allowed}, not {value!r}.")
+
+    def _require_choice(self, name: str, *choices: str | None) -> None:
+        value = getattr(self, name)
+        if value not in choices:
+            allowed = " or ".join(filter(None, choices))
+            raise InputError(f"{_flag(name)} must be {allowed}, not {value!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnSettings(Settings):
+    sites: str | None = None
+    """Use only these columns, such as 1-516,600-700. Results keep the file's numbers."""
+    charset: str | None = None
+    """Use only the columns of this NEXUS charset."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.sites is not None and self.charset is not None:
+            raise InputError("--sites and --charset both choose columns. Give only one of them.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PresetSettings(Settings):
+    preset: Literal["paper"] | None = None
+    """Use the priors, runs, convergence filter and replicates of Magee et al. (2021)."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_choice("preset", None, "paper")
+
+    @property
+    def paper(self) -> bool:
+        return self.preset == "paper"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings(PresetSettings, ColumnSettings):
+    model: str = "GTR+G"
+    """Such as JC, HKY+I+G, doublet+G or RJ+G; auto takes the best by BIC."""
+    structure: StructureSource | None = None
+    """The paired columns: Stockholm, dot-bracket, CT, BPSEQ, NEXUS or a two-column list."""
+    tree: TreeSource | None = None
+    """Fix the topology and branch lengths to this tree."""
+    branch_prior: str | None = None
+    """exponential:RATE. By default the rate has the paper's lognormal hyperprior."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.branch_rate is not None and self.tree is not None:
+            raise InputError("--tree fixes the branch lengths, so leave out --branch-prior.")
+
+    @property
+    def branch_rate(self) -> float | None:
+        if self.branch_prior is None:
+            return None
+        family, _, number = self.branch_prior.lower().partition(":")
+        try:
+            rate = float(number)
+        except ValueError:
+            rate = math.nan
+        if family != "exponential" or not 1e-3 <= rate <= 1e6:
+            raise InputError(
+                "--branch-prior must be exponential:RATE with a rate from 0.001 to 1,000,000, "
+                f"such as exponential:10, not {self.branch_prior!r}."
+            )
+        return rate
+
+
+@dataclass(frozen=True, kw_only=True)
+class RbSettings(Settings):
+    rb: PathSource | None = None
+    """The RevBayes program. By default REVWRAP_RB, then rb on the PATH."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineSettings(RbSettings):
+    engine: Literal["auto", "revbayes", "native"] = "auto"
+    """auto takes RevBayes if it is found, and otherwise the native engine."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_choice("engine", "auto", "revbayes", "native")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeedSettings(Settings):
+    seed: int | None = None
+    """The same seed gives the same result. By default one is drawn and recorded."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_count("seed", 0, LARGEST_SEED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreSettings(Settings):
+    cores: int | None = None
+    """How many cores to use; by default all. Results do not depend on it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_count("cores", 1)
+
+    @property
+    def usable_cores(self) -> int:
+        if self.cores is not None:
+            return self.cores
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplingSettings(CoreSettings, SeedSettings, EngineSettings, PresetSettings):
+    runs: int | None = None
+    """Independent MCMC runs: by default 4, or 2 with --preset paper."""
+    generations: int | None = None
+    """A fixed length for each run after burn-in, instead of running until converged."""
+    max_generations: int | None = None
+    """Give up on convergence at this length. The default depends on the engine and is shown."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_count("runs", 1, 64)
+        self._require_count("generations", 10, 10**9)
+        self._require_count("max_generations", 10, 10**9)
+        if self.generations is not None and self.max_generations is not None:
+            raise InputError("--generations fixes the length, so leave out --max-generations.")
+
+    @property
+    def run_count(self) -> int:
+        return self.runs or (2 if self.paper else 4)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputSettings(Settings):
+    output: Annotated[PathSource | None, Parameter(alias="-o")] = None
+    """Where to write the results."""
+    overwrite: bool = False
+    """Replace the results of a different analysis there."""
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+Keywords = ParamSpec("Keywords")
+Subject = TypeVar("Subject")
+Chosen = TypeVar("Chosen")
+Outcome = TypeVar("Outcome")
+
+
+def keywords(
+    settings: Callable[Keywords, Chosen],
+) -> Callable[
+    [Callable[[Subject, Chosen], Outcome]], Callable[Concatenate[Subject, Keywords], Outcome]
+]:
+    """Turn `verb(subject, settings)` into `verb(subject, **fields of the settings class)`."""
+
+    def decorate(verb: Callable[[Subject, Chosen], Outcome]) -> Any:
+        @functools.wraps(verb)
+        def call(subject: Subject, /, *args: Keywords.args, **fields: Keywords.kwargs) -> Outcome:
+            return verb(subject, settings(*args, **fields))
+
+        signature = inspect.signature(verb)
+        subject, _ = signature.parameters.values()
+        options = inspect.signature(settings).parameters.values()
+        parameters = [subject.replace(kind=subject.POSITIONAL_ONLY), *options]
+        bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+        vars(call)["__signature__"] = signature.replace(parameters=bare)
+        return call
+
+    return decorate
+
+
+def given(settings: Settings | None) -> dict[str, Any]:
+    """A command's parsed settings as its verb's keywords. They are None if no option was given."""
+    fields = dataclasses.fields(settings) if settings else ()
+    return {field.name: getattr(settings, field.name) for field in fields}
