@@ -22,11 +22,15 @@ NO_PAIRS: Pairs = np.empty((0, 2), dtype=np.int64)
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """`codes` has shape (taxa, sites). `columns` holds each site's 1-based number in its file."""
+    """`codes` has shape (taxa, sites). `columns` holds each site's 1-based number in its file.
+
+    If only some columns were chosen, `file_codes` holds them all, to place a structure on.
+    """
 
     taxa: tuple[str, ...]
     codes: NDArray[np.uint8]
     columns: NDArray[np.int64]
+    file_codes: NDArray[np.uint8] | None = None
 
     @classmethod
     def from_bases(cls, taxa: tuple[str, ...], bases: NDArray[np.uint8]) -> Self:

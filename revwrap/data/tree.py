@@ -1,9 +1,13 @@
 """Unrooted trees as arrays, so that nothing recurses."""
 
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from revwrap.data.taxa import match_taxa
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +28,42 @@ class Tree:
     def length(self) -> float:
         return float(self.lengths.sum())
 
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.parents]
+        for node, parent in enumerate(self.parents[:-1].tolist()):
+            children[parent].append(node)
+        return children
+
+    def with_taxa(self, taxa: Sequence[str]) -> "Tree":
+        """The same tree with its tips in the order of `taxa`, which must be the same names."""
+        order = np.arange(len(self.parents))
+        order[match_taxa(self.taxa, taxa)] = range(len(taxa))
+        return Tree(tuple(taxa), self.parents[order], self.lengths[order])
+
+    def binary(self) -> "Tree":
+        """The same tree with each polytomy resolved by branches of length zero."""
+        tips = len(self.taxa)
+        parents, lengths = [-1] * tips, self.lengths[:tips].tolist()
+        renumbered = list(range(tips))
+
+        def join(nodes: list[int], length: float) -> int:
+            for node in nodes:
+                parents[node] = len(parents)
+            parents.append(-1)
+            lengths.append(length)
+            return len(parents) - 1
+
+        for node, children in enumerate(self.children()[tips:], tips):
+            below = deque(renumbered[child] for child in children)
+            while len(below) > (3 if self.parents[node] < 0 else 2):
+                below.append(join([below.popleft(), below.popleft()], 0.0))
+            renumbered.append(join(list(below), self.lengths[node]))
+        return Tree(self.taxa, np.array(parents, dtype=np.int32), np.array(lengths))
+
 
 @dataclass(frozen=True, eq=False)
 class TreeSample:
-    """Binary trees on the same taxa. Both arrays have shape (trees, 2 taxa - 2), rows as in Tree."""
+    """Binary trees on the same taxa. The arrays have shape (trees, 2 taxa - 2), rows as in Tree."""
 
     taxa: tuple[str, ...]
     parents: NDArray[np.int32]

@@ -1,0 +1,168 @@
+"""Reading and writing single trees. Nothing here recurses, so a tree may be of any depth."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from revwrap.data.nexus import QUOTED, commands, is_nexus, quote, statements, unquote
+from revwrap.data.taxa import check_taxa
+from revwrap.data.text import excerpt, naming, read_text
+from revwrap.data.tree import Tree
+from revwrap.errors import InputError
+
+_TOKEN = re.compile(rf"[(),:]|{QUOTED}|[^\s(),:][^(),:]*+")
+
+
+def read_tree(
+    path: Path | str, taxa: Sequence[str] | None = None, *, need_lengths: bool = False
+) -> Tree:
+    """The one tree in a Newick or NEXUS file, unrooted, with its tips in the order of `taxa`."""
+    text = read_text(path)
+    with naming(path):
+        trees = (
+            _nexus_trees(text) if is_nexus(text) else map(_parse, filter(None, statements(text)))
+        )
+        tree = next(trees, None)
+        if tree is None:
+            raise InputError("holds no tree. Give a Newick file, or NEXUS with a TREES block.")
+        # MrBayes writes its consensus twice, with and without support values.
+        if any(format_newick(other) != format_newick(tree) for other in trees):
+            raise InputError("holds more than one tree. Give a file with only the one to use.")
+        if need_lengths and np.isnan(tree.lengths).any():
+            raise InputError("the tree lacks branch lengths. Give a tree with one on every branch.")
+        return tree if taxa is None else tree.with_taxa(taxa)
+
+
+def parse_newick(text: str) -> Tree:
+    """Comments and the labels of inner nodes are ignored, and a rooted tree is unrooted."""
+    return _parse(next(statements(text), ""))
+
+
+def _nexus_trees(text: str) -> Iterator[Tree]:
+    names: dict[str, str] = {}
+    for block, command, body in commands(text):
+        if command in ("taxlabels", "translate"):
+            words = [unquote(word) for word in re.findall(rf"{QUOTED}|[^\s,]+", body)]
+            if command == "translate":
+                names = dict(zip(words[::2], words[1::2], strict=False))
+            else:  # A tree may then give a taxon by its number.
+                names = {str(i): name for i, name in enumerate(words, 1)} | {w: w for w in words}
+        elif block == "trees" and command in ("tree", "utree"):
+            tree = _parse(re.sub(rf"\A(?:{QUOTED}|[^=])*+=", "", body))
+            yield replace(tree, taxa=check_taxa([names.get(tip, tip) for tip in tree.taxa]))
+
+
+def _parse(text: str) -> Tree:
+    tokens = [token.strip() for token in _TOKEN.findall(text)]
+    if tokens[:1] != ["("]:
+        raise InputError(f"a Newick tree starts with '(', and this starts with {excerpt(text)}.")
+    tips: dict[int, str] = {}
+    children: list[list[int]] = []
+    lengths: list[float] = []
+    open_clades: list[list[int]] = []
+    state = "node"  # what may come next: a "node", a "label", a "colon", a "length" or an "end"
+    for number, token in enumerate(tokens):
+        word = token not in ("(", ")", ",", ":")
+        if token == "(" and state == "node":
+            open_clades.append([])
+        elif word and state == "node":
+            tips[len(children)] = unquote(token)
+            children.append([])
+            lengths.append(math.nan)
+            state = "colon"
+        elif word and state == "label":
+            state = "colon"
+        elif word and state == "length":
+            lengths[-1] = _length(token)
+            state = "end"
+        elif token == ":" and state in ("label", "colon"):
+            state = "length"
+        elif token in (",", ")") and state not in ("node", "length") and open_clades:
+            open_clades[-1].append(len(children) - 1)
+            state = "node" if token == "," else "label"
+            if token == ")":
+                children.append(open_clades.pop())
+                lengths.append(math.nan)
+        else:
+            raise InputError(
+                f"the tree has {excerpt(token)} out of place after "
+                f"{''.join(tokens[:number])[-40:]!r}. Names that hold ( ) , or : need 'quotes'."
+            )
+    if open_clades or state == "length":
+        raise InputError("the tree ends before its brackets close. Is the file cut short?")
+    return _unrooted(tips, children, lengths)
+
+
+def _length(token: str) -> float:
+    try:
+        length = float(token)
+    except ValueError:
+        raise InputError(f"the branch length {excerpt(token)} is not a number.") from None
+    if not 0 <= length < math.inf:
+        raise InputError(f"a branch has length {token}. Lengths must be finite and not negative.")
+    return length
+
+
+def _unrooted(tips: dict[int, str], children: list[list[int]], lengths: list[float]) -> Tree:
+    """Nodes come children first. Those that join just two branches are removed."""
+    taxa = check_taxa(list(tips.values()))
+    kept = list(range(len(children)))
+    for node, below in enumerate(children):
+        below[:] = [kept[child] for child in below]
+        if len(below) == 1:
+            kept[node] = below.pop()
+            lengths[kept[node]] += lengths[node]
+    root = kept[-1]
+    if len(children[root]) == 2 and len(taxa) > 2:
+        other, new_root = sorted(children[root], key=lambda node: (node not in tips, node))
+        lengths[other] += lengths[new_root]
+        children[new_root] = sorted([*children[new_root], other])
+        children[root], root = [], new_root
+    lengths[root] = 0.0
+    order = [*tips, *(node for node, below in enumerate(children) if below)]
+    index = np.empty(len(children), dtype=np.int32)
+    index[order] = range(len(order))
+    parents = np.full(len(order), -1, dtype=np.int32)
+    for node in order:
+        parents[index[children[node]]] = index[node]
+    return Tree(taxa, parents, np.array(lengths)[order])
+
+
+def format_newick(
+    tree: Tree,
+    *,
+    labels: Mapping[int, str] | None = None,
+    index_comments: bool = False,
+    digits: int | None = None,
+) -> str:
+    """Newick text, ending in a semicolon, whose lengths read back exactly unless `digits` is given.
+
+    `labels` maps a node to text put as it is after its name or bracket: a support value or a
+    [&comment]. `index_comments` adds RevBayes's 1-based [&index=N] to each node.
+    """
+    tips, root = len(tree.taxa), len(tree.parents) - 1
+    children, lengths = tree.children(), tree.lengths.tolist()
+
+    def ending(node: int) -> str:
+        text = quote(tree.taxa[node]) if node < tips else ")"
+        text += labels.get(node, "") if labels else ""
+        text += f"[&index={node + 1}]" if index_comments else ""
+        if node == root or math.isnan(lengths[node]):
+            return text
+        return f"{text}:{lengths[node]:.{digits}g}" if digits else f"{text}:{lengths[node]!r}"
+
+    parts: list[str] = []
+    waiting: list[int | str] = [";", root]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            parts.append(item)
+            continue
+        waiting.append(ending(item))
+        for child in reversed(children[item]):
+            waiting += [child, "(" if child == children[item][0] else ","]
+    return "".join(parts)

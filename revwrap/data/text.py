@@ -1,0 +1,76 @@
+"""Reading text files as people save them, and writing files whole or not at all."""
+
+import gzip
+import io
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from revwrap.errors import InputError, RevwrapError
+
+MAX_FILE_BYTES = 2**30
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_text(path: Path | str) -> str:
+    """The text of a UTF-8 file, gzipped or not, with every line ending as a newline.
+
+    Bytes that are not UTF-8 become U+FFFD: old programs leave them in comments.
+    """
+    try:
+        with Path(path).open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
+            reader = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+            text = "" if too_large else reader.read(MAX_FILE_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: the gzip file is damaged ({error}). Copy it again.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    if too_large or len(text) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes of text.")
+    if "\0" in text[:4096]:
+        raise InputError(f"{path}: not UTF-8 text (is it binary, or UTF-16?). Save it as UTF-8.")
+    if not text or text.isspace():
+        raise InputError(f"{path}: the file is empty.")
+    return text
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Put the file's name before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def excerpt(text: str) -> str:
+    """Users' text as an error message shows it."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+@contextmanager
+def replacing(path: Path | str) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+    path = Path(path)
+    scratch = path.parent / f".{uuid.uuid4().hex}{path.suffix}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise RevwrapError(f"{path}: cannot be written ({error.strerror}).") from None
+
+
+def write_text(path: Path | str, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
