@@ -9,10 +9,26 @@ from revwrap.errors import RevwrapError as RevwrapError
 __version__ = "0.1.0"
 
 # Each public name and its module, imported on first use so that the command line starts quickly.
-_MODULES: dict[str, str] = {}
+_MODULES = {
+    "loglik": "workflows.loglik",
+    "simulate": "workflows.simulate",
+    "stats": "workflows.stats",
+    "Alignment": "data.alignment",
+    "Parameters": "data.parameters",
+    "Tree": "data.tree",
+    "read_alignment": "data.alignment_files",
+    "read_tree": "data.newick",
+}
 
 if TYPE_CHECKING:
-    pass
+    from revwrap.data.alignment import Alignment as Alignment
+    from revwrap.data.alignment_files import read_alignment as read_alignment
+    from revwrap.data.newick import read_tree as read_tree
+    from revwrap.data.parameters import Parameters as Parameters
+    from revwrap.data.tree import Tree as Tree
+    from revwrap.workflows.loglik import loglik as loglik
+    from revwrap.workflows.simulate import simulate as simulate
+    from revwrap.workflows.stats import stats as stats
 else:
 
     def __getattr__(name: str) -> object:

@@ -15,7 +15,11 @@ from revwrap import __version__
 from revwrap.errors import InputError, RevwrapError
 
 # Name, then where it is in revwrap.cli, then one line of help. A command returns a Result.
-COMMANDS: list[tuple[str, str, str]] = []
+COMMANDS = [
+    ("stats", "alignments:stats", "Compute the test statistics of an alignment."),
+    ("loglik", "alignments:loglik", "Score an alignment on a tree, with fixed parameters."),
+    ("simulate", "alignments:simulate", "Simulate independent and paired sites on a tree."),
+]
 
 INTERRUPTED = 130
 

@@ -70,7 +70,7 @@ def _render(block: Block | Plot, folder: OutputFolder) -> str:
         return as_html(block)
     svg = render_svg(block)
     folder.write(f"figures/{block.name}.svg", svg)
-    source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+    source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
     caption = html.escape(block.caption)
     return (
         f'<figure><img src="{source}" alt="{caption}"><figcaption>{caption}</figcaption></figure>'

@@ -28,11 +28,11 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def render_svg(plot: Plot) -> bytes:
+def render_svg(plot: Plot) -> str:
     import matplotlib
     from matplotlib.figure import Figure
 
-    svg = io.BytesIO()
+    svg = io.StringIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # Text stays text, so the viewer's fonts supply the glyphs that matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")

@@ -16,6 +16,8 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from revwrap import __version__
+from revwrap.data.tables import write_table
+from revwrap.data.text import write_text
 from revwrap.errors import InputError
 from revwrap.runs.seeds import seed_or_random
 from revwrap.settings import OutputSettings, PathSource
@@ -23,7 +25,6 @@ from revwrap.settings import OutputSettings, PathSource
 FORMAT_VERSION = 1
 RECORD = "run.json"
 _LOCK = ".lock"
-_UNFINISHED = ".unfinished-"
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +43,7 @@ class OutputFolder:
     def note(self, **entries: Any) -> None:
         """Add JSON values to run.json."""
         self.record.update(entries)
-        with replacing(self.path / RECORD) as draft:
-            draft.write_text(json.dumps(self.record, indent=2) + "\n", "utf-8")
+        write_text(self.path / RECORD, json.dumps(self.record, indent=2) + "\n")
 
     def reserve(self, name: str) -> Path:
         """The path of a file or subfolder of ours. Only these are removed by --overwrite."""
@@ -52,27 +52,14 @@ class OutputFolder:
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         return self.path / name
 
-    def write(self, name: str, content: str | bytes) -> Path:
-        with replacing(self.reserve(name)) as draft:
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+    def write(self, name: str, text: str) -> Path:
+        write_text(self.reserve(name), text)
         return self.path / name
 
     def write_table(self, name: str, table: pd.DataFrame) -> Path:
-        """Write CSV, with the index if it has a name, and no text that a spreadsheet would run."""
-        shown = table.reset_index() if any(table.index.names) else table
-        text = shown.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
-        return self.write(name, text)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to. It replaces `path` once complete, so no file is ever half there."""
-    draft = path.with_name(_UNFINISHED + path.name)
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        """The index is written if it has a name."""
+        write_table(table, self.reserve(name), index=any(table.index.names))
+        return self.path / name
 
 
 @contextmanager
@@ -158,8 +145,7 @@ def _obstacle(path: Path, settings: dict[str, Any], seed: int | None) -> str | N
         return "is a file" if path.exists() else None
     record = _find_record(path)
     if record is None:
-        leftovers = {_LOCK, _UNFINISHED + RECORD}
-        foreign = any(entry.name not in leftovers for entry in path.iterdir())
+        foreign = any(not entry.name.startswith(".") for entry in path.iterdir())
         return "holds other files" if foreign else None
     held = record["settings"] | {"seed": record["seed"]}
     wanted = settings | {"seed": record["seed"] if seed is None else seed}
@@ -211,8 +197,3 @@ def _remove_results(folder: Path, names: list[str], inputs: Sequence[PathSource]
 def _versions() -> dict[str, str]:
     libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "numba")}
     return {"revwrap": __version__, "python": platform.python_version(), **libraries}
-
-
-def _inert(cell: Any) -> Any:
-    formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return "'" + cell if formula else cell

@@ -1,16 +1,16 @@
 """From the paths or objects that a verb is given to the things that it works on."""
 
-import logging
+import dataclasses
 from pathlib import Path
 
 import numpy as np
 
-from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
-from revwrap.data.alignment_files import read_alignment
+from revwrap.data.alignment import GAP, MISSING, NO_PAIRS, Alignment, Pairs
+from revwrap.data.alignment_files import parse_matrix, read_alignment
+from revwrap.data.doublet_files import append_recoded_pairs, is_recoded
 from revwrap.data.newick import read_tree
-from revwrap.data.parameter_files import read_parameters
-from revwrap.data.parameters import Parameters
-from revwrap.data.structure_files import read_structure
+from revwrap.data.structure_files import embedded_structure, read_paired_alignment
+from revwrap.data.text import naming, read_text
 from revwrap.data.tree import Tree
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis, Priors
@@ -19,12 +19,10 @@ from revwrap.settings import (
     AlignmentSource,
     ColumnSettings,
     ModelSettings,
-    ParametersSource,
+    PathSource,
     StructureSource,
     TreeSource,
 )
-
-log = logging.getLogger(__name__)
 
 
 def load_alignment(source: AlignmentSource, settings: ColumnSettings) -> Alignment:
@@ -37,35 +35,78 @@ def load_alignment(source: AlignmentSource, settings: ColumnSettings) -> Alignme
 
 def load_tree(source: TreeSource, alignment: Alignment | None = None) -> Tree:
     """A tree with every branch length, its tips in the order of the alignment if there is one."""
-    tree = source if isinstance(source, Tree) else read_tree(Path(source))
-    if not (np.isfinite(tree.lengths) & (tree.lengths >= 0)).all():
+    taxa = None if alignment is None else alignment.taxa
+    if not isinstance(source, Tree):
+        return read_tree(source, taxa, need_lengths=True)
+    if not (source.lengths >= 0).all():
+        raise InputError("The tree has missing or negative branch lengths. Give every branch one.")
+    return source.with_taxa(taxa or source.taxa)
+
+
+def load_pairs(
+    source: AlignmentSource, structure: StructureSource | None, alignment: Alignment
+) -> tuple[Alignment, Pairs]:
+    """The pairs of `structure`, or else those in the alignment's own file, if it has any.
+
+    A file of recoded pairs adds its columns to the alignment.
+    """
+    if isinstance(structure, str | Path):
+        return read_paired_alignment(structure, alignment)
+    if structure is None:
+        is_file = isinstance(source, str | Path)
+        return alignment, embedded_structure(str(source), alignment) if is_file else NO_PAIRS
+    pairs = np.asarray(structure, dtype=np.int64)
+    if pairs.shape[1:] != (2,) or len(np.intersect1d(pairs, range(alignment.sites))) < pairs.size:
         raise InputError(
-            f"{describe(source, 'The tree')} has missing or negative branch lengths. Give every "
-            "branch a length, in substitutions per site."
+            "A structure given as an array needs shape (pairs, 2) and distinct 0-based positions "
+            f"below {alignment.sites}."
         )
-    return tree if alignment is None else tree.with_taxa(alignment.taxa)
+    return alignment, np.sort(pairs, axis=1)
 
 
-def load_parameters(source: ParametersSource) -> Parameters:
-    return source if isinstance(source, Parameters) else read_parameters(Path(source))
+def load_doublets(
+    source: AlignmentSource, structure: StructureSource | None, columns: ColumnSettings, paper: bool
+) -> tuple[Alignment, Pairs]:
+    """The data of a doublet model. The paper drops the known base of a half-missing pair."""
+    whole_file = structure is None and not (columns.sites or columns.charset)
+    if whole_file and isinstance(source, str | Path) and is_recoded(read_text(source)):
+        return _pairs_alone(source)
+    alignment, pairs = load_pairs(source, structure, load_alignment(source, columns))
+    if not len(pairs):
+        raise InputError(
+            "The doublet model needs paired columns, and there are none. Give --structure FILE, "
+            "or a Stockholm alignment with an SS_cons line."
+        )
+    if paper:
+        codes = alignment.codes.copy()
+        incomplete = (alignment.bases[:, pairs] == MISSING).any(axis=2, keepdims=True)
+        codes[:, pairs] = np.where(incomplete, GAP, codes[:, pairs])
+        alignment = dataclasses.replace(alignment, codes=codes)
+    return alignment, pairs
 
 
-def load_pairs(source: StructureSource, alignment: Alignment) -> Pairs:
-    if isinstance(source, str | Path):
-        return read_structure(Path(source), alignment)
-    return np.asarray(source, dtype=np.int64)
+def _pairs_alone(path: PathSource) -> tuple[Alignment, Pairs]:
+    with naming(path):
+        taxa = tuple(parse_matrix(read_text(path)).names)
+    nothing = np.empty((len(taxa), 0), dtype=np.uint8)
+    return append_recoded_pairs(path, Alignment(taxa, nothing, np.arange(0), nothing))
 
 
 def build_analysis(source: AlignmentSource, settings: ModelSettings) -> Analysis:
-    alignment = load_alignment(source, settings)
+    model = Model.parse(settings.model)
+    if model.doublet:
+        alignment, pairs = load_doublets(source, settings.structure, settings, settings.paper)
+    else:
+        alignment, pairs = load_alignment(source, settings), NO_PAIRS
+    name = describe(source, "The alignment")
     if len(alignment.taxa) < 4:
         raise InputError(
-            f"{describe(source, 'The alignment')} has {len(alignment.taxa)} taxa, and inference "
-            "needs four or more. `revwrap stats` works with two."
+            f"{name} has {len(alignment.taxa)} taxa, and inference needs four or more. "
+            "`revwrap stats` works with two."
         )
+    if (alignment.bases == MISSING).all():
+        raise InputError(f"{name} has only gaps and ambiguity codes in the chosen columns.")
     tree = None if settings.tree is None else load_tree(settings.tree, alignment)
-    model = Model.parse(settings.model)
-    pairs = load_pairs(settings.structure or source, alignment) if model.doublet else NO_PAIRS
     return Analysis(alignment, model, choose_priors(model, settings), pairs, tree)
 
 

@@ -1,0 +1,72 @@
+"""The three test statistics of Magee et al. (2021), extended to missing cells."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.adequacy.bit_sets import PRESENT, information_sums, pack_columns
+from revwrap.data.alignment import MISSING
+
+# Shape (taxa, sites), as `Alignment.bases`.
+Bases = NDArray[np.uint8]
+
+_ROUNDING = 1e-11
+
+
+def epistasis_statistics(bases: Bases) -> dict[str, float]:
+    mi_max, mi_kurtosis = mutual_information_summary(bases)
+    return {"g93": g93(bases), "mi_max": mi_max, "mi_kurtosis": mi_kurtosis}
+
+
+def g93(bases: Bases) -> float:
+    """Goldman's multinomial log-likelihood of the column patterns. Missing is a fifth symbol."""
+    _, counts = _distinct_rows(bases.T)
+    sites = bases.shape[1]
+    return float(counts @ np.log(counts) - sites * math.log(sites))
+
+
+def mutual_information_summary(bases: Bases) -> tuple[float, float]:
+    """The maximum and the excess kurtosis of MI over all pairs of columns; NaN where undefined.
+
+    A pair's MI comes from the taxa with a base in both columns, times their share of all taxa.
+    """
+    taxa, sites = bases.shape
+    if sites < 2:
+        return math.nan, math.nan
+    largest, *sums = _information_sums(bases)
+    if largest / taxa < _ROUNDING:
+        return 0.0, math.nan
+    mean, second, third, fourth = (total / math.comb(sites, 2) for total in sums)
+    variance = second - mean**2
+    if variance < _ROUNDING * second:
+        return largest / taxa, math.nan
+    central_fourth = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+    return largest / taxa, central_fourth / variance**2 - 3
+
+
+def _information_sums(bases: Bases) -> tuple[float, ...]:
+    taxa, sites = bases.shape
+    words = -(-taxa // 64)
+    packed = np.zeros((sites, 1 + 5 * words), dtype=np.uint64)
+    pack_columns(np.require(bases, np.uint8, "CW"), packed)
+    # A column with one base has no information about any other.
+    patterns, weights = _distinct_rows(packed[packed[:, 0] > 1])
+    sets = np.ascontiguousarray(patterns[:, 1:].T).reshape(5, words, len(patterns))
+    starts = np.searchsorted(patterns[:, 0].astype(np.int64), [1, 2, 3, 4, 1])
+    counts = np.arange(taxa + 1.0)
+    c_log_c = counts * np.log(np.maximum(counts, 1))
+    offsets = np.zeros(len(patterns))
+    if bases.max() < MISSING:
+        sets = sets[:PRESENT]
+        offsets += c_log_c[taxa] / 2 - c_log_c[np.bitwise_count(sets).sum(axis=1)].sum(axis=0)
+    return information_sums(sets, starts, weights.astype(np.float64), offsets, c_log_c)
+
+
+def _distinct_rows(table: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """The distinct rows in byte order, and their counts. `np.unique(axis=0)` is far slower."""
+    width = table.shape[1]
+    rows = np.ascontiguousarray(table).view(f"V{width * table.itemsize}")
+    distinct, counts = np.unique(rows, return_counts=True)
+    return distinct.view(table.dtype).reshape(-1, width), counts

@@ -1,0 +1,62 @@
+"""Alignments simulated from the posterior, with the observed missing cells."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.data.alignment import MISSING
+from revwrap.engine import Draw, Engine
+from revwrap.models.analysis import Analysis
+from revwrap.runs.samples import Sample
+from revwrap.runs.seeds import derive_seeds
+
+
+def simulate_replicates(
+    engine: Engine,
+    analysis: Analysis,
+    samples: Sequence[Sample],
+    seed: int,
+    folder: Path | None = None,
+) -> Iterator[NDArray[np.uint8]]:
+    """One array like the alignment's `bases` for each sample, with pairs in their own columns."""
+    alignment, pairs = analysis.alignment, analysis.pairs
+    unpaired = alignment.unpaired(pairs)
+    missing = alignment.bases == MISSING
+    category_seed, engine_seed = derive_seeds(seed, "replicates", 2)
+    if missing.any():
+        categories = _posterior_categories(analysis, samples, np.random.default_rng(category_seed))
+    else:
+        categories = [[] for _ in samples]
+    draws = [
+        Draw(sample.tree, sample.parameters, len(unpaired), len(pairs), *chosen)
+        for sample, chosen in zip(samples, categories, strict=True)
+    ]
+    in_place = np.argsort(np.concatenate([unpaired, pairs.ravel()]))
+    for simulated in engine.simulate(draws, engine_seed, folder):
+        bases = simulated.take(in_place, axis=1)
+        bases[missing] = MISSING
+        yield bases
+
+
+def _posterior_categories(
+    analysis: Analysis, samples: Sequence[Sample], rng: np.random.Generator
+) -> list[list[NDArray[np.int64]]]:
+    """For each sample, a rate category for each unpaired site and for each pair, given its data.
+
+    Real gaps favour fast columns. Laid over columns of any rate, they break up too many constant
+    patterns, and G93 then rejects a true model most of the time.
+    """
+    from revwrap.likelihood.tree_likelihood import TreeLikelihood
+
+    likelihood = TreeLikelihood(analysis.alignment, analysis.pairs)
+
+    def draw(log_weights: NDArray[np.float64]) -> NDArray[np.int64]:
+        chosen = np.argmax(log_weights + rng.gumbel(size=log_weights.shape), axis=1)
+        return np.where(chosen == log_weights.shape[1] - 1, -1, chosen)
+
+    return [
+        list(map(draw, likelihood.category_log_likelihoods(sample.tree, sample.parameters)))
+        for sample in samples
+    ]

@@ -1,0 +1,38 @@
+"""Single states of a posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from revwrap.data.chain import Chain
+from revwrap.data.parameters import Parameters
+from revwrap.data.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`run` is 1-based, and `logged` is the sample's row of the log."""
+
+    tree: Tree
+    parameters: Parameters
+    run: int
+    iteration: int
+    logged: dict[str, float]
+
+
+def spaced_samples(chains: Sequence[Chain], count: int, fixed_tree: Tree | None) -> list[Sample]:
+    """`count` samples, shared among the runs and evenly spaced from first row to last in each."""
+    samples = []
+    for run, chain in enumerate(chains):
+        share = len(range(run, count, len(chains)))
+        rows = np.linspace(len(chain) - 1, 0, share).round().astype(int)[::-1]
+        chosen = chain.values.iloc[rows]
+        for row, iteration, values in zip(rows, chosen.index, chosen.to_numpy(), strict=True):
+            logged = dict(zip(chosen.columns, values.tolist(), strict=True))
+            tree = fixed_tree if chain.trees is None else chain.trees[row]
+            assert tree is not None
+            samples.append(
+                Sample(tree, Parameters.from_log_row(logged), run + 1, int(iteration), logged)
+            )
+    return samples
