@@ -1,0 +1,74 @@
+"""What several tests of dependence say together."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from revwrap.adequacy.predictive import PredictiveTest
+
+LEVEL = 0.05
+
+TITLES = {"g93": "G93", "mi_max": "MI max", "mi_kurtosis": "MI kurtosis", "pairing": "pairing"}
+
+
+def holm(p_values: Mapping[str, float]) -> dict[str, float]:
+    """Holm's adjustment for several tests. An undefined test stays NaN and is not counted."""
+    defined = sorted((p, name) for name, p in p_values.items() if not math.isnan(p))
+    adjusted = dict.fromkeys(p_values, math.nan)
+    highest = 0.0
+    for rank, (p, name) in enumerate(defined):
+        highest = adjusted[name] = min(1.0, max(highest, (len(defined) - rank) * p))
+    return adjusted
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """The tests that look for dependence between sites, by name."""
+
+    tests: dict[str, PredictiveTest]
+
+    @property
+    def adjusted(self) -> dict[str, float]:
+        return holm({name: test.p_value for name, test in self.tests.items()})
+
+    @property
+    def detecting(self) -> list[str]:
+        return [name for name, p in self.adjusted.items() if p < LEVEL]
+
+    @property
+    def detected(self) -> bool:
+        return bool(self.detecting)
+
+    def finding(self, model: str) -> str:
+        allowing = f"allowing for {sum(not math.isnan(p) for p in self.adjusted.values())} tests"
+        if self.detected:
+            return (
+                f"Dependence between sites detected: {model} does not explain "
+                f"{self._listed(self.detecting)}, even {allowing}."
+            )
+        finding = f"Dependence between sites, beyond what {model} explains, was not detected."
+        if low := [name for name, test in self.tests.items() if test.p_value < LEVEL]:
+            finding += f" The excess in {self._listed(low)} is not significant after {allowing}."
+        return finding
+
+    def advice(self, doublet: bool) -> str:
+        if not self.detected:
+            return "That does not show that the model is right: these tests miss weak dependence."
+        if self.detecting == ["g93"]:
+            return (
+                "Only G93 responded. It counts repeated columns, so other misfit, such as in the "
+                "rates of sites, can also raise it. Treat clade support with caution."
+            )
+        remedy = (
+            "The structure may lack some pairs, or the dependence may not be base pairing."
+            if doublet
+            else "If the sites pair, as in RNA stems, fit --model doublet+G --structure FILE."
+        )
+        return (
+            "Keep the sites, which still inform the tree, but expect clade support to be "
+            f"overconfident. {remedy}"
+        )
+
+    def _listed(self, names: list[str]) -> str:
+        *others, last = (f"{TITLES[name]} (p = {self.tests[name].p_value:.2g})" for name in names)
+        return f"{', '.join(others)} and {last}" if others else last
