@@ -14,6 +14,7 @@ from revwrap.data.doublet_files import append_recoded_pairs, is_recoded
 from revwrap.data.matrix import encode, squeeze
 from revwrap.data.nexus import commands, is_nexus
 from revwrap.data.sequence_formats import is_stockholm, stockholm_lines
+from revwrap.data.tables import is_comment, parse_table
 from revwrap.data.text import excerpt, naming, read_text, write_text
 from revwrap.errors import InputError
 
@@ -75,39 +76,35 @@ def _embedded(text: str) -> _Structure | None:
 
 
 def _standalone(text: str) -> _Structure:
-    lines = [line for line in map(str.strip, text.split("\n")) if line and line[0] != "#"]
-    rows = [re.split(r"""[\s,;:"']+""", line.strip("\"',; \t")) for line in lines]
-    residues = [i for i, row in enumerate(rows) if _is_residue(row)]
-    if residues and rows[residues[0]][0] == "1":
-        return _residue_table(lines[: residues[0]], rows[residues[0] :])
-    if any(re.fullmatch(r"[.,:_~()\[\]{}<>A-Za-z-]*[(<][^\d\s]*", _first(line)) for line in lines):
+    if (table := parse_table(text, ["i", "j"])) is not None:
+        cells = zip(table.index, table["i"], table["j"], strict=True)
+        return _Structure([_numbered_pair([i, j], f"line {n}: {i} {j}") for n, i, j in cells])
+    lines = [line for line in map(str.strip, text.split("\n")) if line and not is_comment(line)]
+    rows = [re.findall(r"""[^\s,;:"']+""", line) for line in lines]
+    start = next((i for i, row in enumerate(rows) if _is_residue(row)), None)
+    if start is not None and rows[start][0] == "1":
+        return _residue_table(lines[:start], rows[start:])
+    words = [line.split()[0] for line in lines[bool(lines) and lines[0][0] == ">" :]]
+    if any(re.search(r"[(\[{<]", word) and not re.search(r"\d", word) for word in words):
         return _dot_bracket(lines)
-    return _pair_list(lines, rows)
-
-
-def _first(line: str) -> str:
-    return line.split()[0]
-
-
-def _is_count(word: str) -> bool:
-    return word.isdecimal() and len(word) < 18
+    return _pair_list([(line, row) for line, row in zip(lines, rows, strict=True) if row])
 
 
 def _is_residue(row: list[str]) -> bool:
     """A line of BPSEQ (number, base, partner) or CT (number, base, two neighbours, partner)."""
     if len(row) != 3 and len(row) < 5:
         return False
-    return len(row[1]) == 1 and not row[1].isdigit() and all(map(_is_count, [row[0], *row[2:5]]))
+    return len(row[1]) == 1 and not row[1].isdigit() and all(map(_is_whole, [row[0], *row[2:5]]))
 
 
 def _residue_table(header: list[str], rows: list[list[str]]) -> _Structure:
     for number, row in enumerate(rows, 1):
-        if not _is_residue(row) or int(row[0]) != number:
+        if not _is_residue(row) or float(row[0]) != number:
             raise InputError(
                 f"expected position {number} and found {excerpt(' '.join(row))}. "
                 "A CT or BPSEQ file must hold one structure, with every position in order."
             )
-    partners = {i: int(row[2] if len(row) == 3 else row[4]) for i, row in enumerate(rows, 1)}
+    partners = {i: int(float(row[:5][-1])) for i, row in enumerate(rows, 1)}
     for i, j in partners.items():
         if j and partners.get(j) != i:
             raise InputError(f"position {i} pairs with {j}, but {j} does not pair with {i}.")
@@ -152,26 +149,27 @@ def _bracket_pairs(brackets: str) -> list[tuple[int, int]]:
     return pairs
 
 
-def _pair_list(lines: list[str], rows: list[list[str]]) -> _Structure:
-    """The columns headed i and j if there are any, and otherwise the first two."""
-    numbered = [(line, row) for line, row in zip(lines, rows, strict=True) if any(row)]
-    start = next((n for n, (_, row) in enumerate(numbered) if _is_count(row[0])), None)
+def _pair_list(rows: list[tuple[str, list[str]]]) -> _Structure:
+    """The first two numbers of each line, below any lines of words."""
+    start = next((n for n, (_, row) in enumerate(rows) if any(map(_is_whole, row[:2]))), None)
     if start is None:
         raise InputError(
             "is not a structure: give dot-bracket, CT, BPSEQ, Stockholm, NEXUS with a pairs "
             "command, or two column numbers on each line."
         )
-    heads = numbered[start - 1][1] if start else []
-    first = heads.index("i") if "i" in heads and "j" in heads[heads.index("i") + 1 :][:1] else 0
-    if start and heads and len(numbered[start][1]) == len(heads) + 1 and "i" in heads:
-        first += 1  # R and pandas write row numbers under an empty heading.
-    return _Structure([_numbered_pair(row[first:][:2], line) for line, row in numbered[start:]])
+    if start and len(rows[start - 1][1]) == 2 and len(rows[start][1]) == 3:
+        raise InputError("has two headings over three columns. Head the paired columns i and j.")
+    return _Structure([_numbered_pair(row[:2], line) for line, row in rows[start:]])
+
+
+def _is_whole(word: str) -> bool:
+    return bool(re.fullmatch(r"\d{1,18}(\.0*)?", word))
 
 
 def _numbered_pair(words: list[str], source: str) -> tuple[int, int]:
-    if len(words) != 2 or not all(map(_is_count, words)):
+    if len(words) != 2 or not all(map(_is_whole, words)):
         raise InputError(f"{excerpt(source)} is not a pair of column numbers, such as 3 and 306.")
-    return int(words[0]), int(words[1])
+    return int(float(words[0])), int(float(words[1]))
 
 
 def _place(structure: _Structure, alignment: Alignment) -> Pairs:

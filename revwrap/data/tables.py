@@ -1,12 +1,81 @@
-"""Writing tables that are safe to open in a spreadsheet."""
+"""Reading users' tables, and writing tables that are safe to open in a spreadsheet."""
 
+import csv
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from revwrap.data.text import write_text
+from revwrap.data.text import excerpt, write_text
+from revwrap.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_DELIMITERS = ("\t", ";", ",", "|", " ")
+_MOST_TITLE_LINES = 100
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!")
+_MISSING = ("", "na", "n/a", "nan", "null")
+
+
+def parse_table(text: str, headings: Sequence[str]) -> pd.DataFrame | None:
+    """The cells, as text, below the first line that holds `headings`; None if no line does.
+
+    Headings are put in lower case, and rows are indexed by their line numbers.
+    """
+    lines = text.split("\n")
+    for start, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        for delimiter in _DELIMITERS:
+            header = _cells(line, delimiter)
+            names = [name.lower() for name in header]
+            if all(heading.lower() in names for heading in headings):
+                below = enumerate((_cells(row, delimiter) for row in lines[start + 1 :]), start + 2)
+                return _table(names, {n: r for n, r in below if any(r) and r != header}, headings)
+    return None
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith("#") and not line.startswith(_SPREADSHEET_ERRORS)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if is_comment(line):
+        return []
+    if delimiter == ";":  # the spreadsheets that write semicolons write decimal commas
+        line = line.replace(",", ".")
+    if delimiter == " ":
+        line = " ".join(line.split())
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # too long to be a cell
+        return [line]
+    return [cell.strip() for cell in cells]
+
+
+def _table(names: list[str], rows: dict[int, list[str]], headings: Sequence[str]) -> pd.DataFrame:
+    for heading in headings:
+        if names.count(heading.lower()) > 1:
+            raise InputError(f"two columns are headed {excerpt(heading)}. Rename one.")
+    if rows and all(len(row) == len(names) + 1 and row[-1] for row in rows.values()):
+        names = ["", *names]  # R gives its row names no heading
+    for line, row in rows.items():
+        if (len(row) < len(names) and any(names[len(row) :])) or any(row[len(names) :]):
+            raise InputError(f"line {line} has {len(row)} cells, and the header {len(names)}.")
+    cells = [(row + [""] * len(names))[: len(names)] for row in rows.values()]
+    table = pd.DataFrame(cells, index=list(rows), columns=names)
+    return table.loc[:, ~table.columns.duplicated()]
+
+
+def numbers(cells: pd.Series) -> pd.Series:
+    """A column of `parse_table` as floats, with NaN for blanks and NA."""
+    values = []
+    for line, cell in cells.items():
+        try:
+            values.append(math.nan if cell.lower() in _MISSING else float(cell))
+        except ValueError:
+            raise InputError(
+                f"line {line} has {excerpt(cell)} under {cells.name}. Write a number, such as 1.5."
+            ) from None
+    return pd.Series(values, index=cells.index, name=cells.name, dtype=float)
 
 
 def write_table(table: pd.DataFrame, path: Path | str, *, index: bool = False) -> None:
