@@ -1,0 +1,128 @@
+"""A binary unrooted tree that kernels can rearrange."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.jit import inner, kernel
+
+Integers = NDArray[np.int32]
+
+NOWHERE = -1
+
+
+class Topology(NamedTuple):
+    """Each node's neighbours and the lengths of the edges to them, both of shape (nodes, 3).
+
+    Tips come first and use only their first slot. `pending` is room for walking the tree.
+    """
+
+    neighbours: Integers
+    lengths: NDArray[np.float64]
+    pending: Integers
+
+
+def empty_topology(taxa: int) -> Topology:
+    nodes = 2 * taxa - 2
+    neighbours = np.full((nodes, 3), NOWHERE, dtype=np.int32)
+    return Topology(neighbours, np.zeros((nodes, 3)), np.zeros((nodes + 1, 2), dtype=np.int32))
+
+
+@inner
+def tip_count(tree: Topology) -> int:
+    return len(tree.neighbours) // 2 + 1
+
+
+@inner
+def slot_of(tree: Topology, node: int, neighbour: int) -> int:
+    return (tree.neighbours[node, 1] == neighbour) + 2 * (tree.neighbours[node, 2] == neighbour)
+
+
+@inner
+def others(tree: Topology, node: int, neighbour: int) -> tuple[int, int]:
+    """An inner node's two other neighbours, in the cyclic order that starts from `neighbour`."""
+    slot = slot_of(tree, node, neighbour)
+    first, second = tree.neighbours[node, (slot + 1) % 3], tree.neighbours[node, (slot + 2) % 3]
+    return np.intp(first), np.intp(second)  # type: ignore[return-value]
+
+
+@inner
+def edge_length(tree: Topology, node: int, neighbour: int) -> float:
+    return tree.lengths[node, slot_of(tree, node, neighbour)]
+
+
+@inner
+def set_edge_length(tree: Topology, node: int, neighbour: int, length: float) -> None:
+    tree.lengths[node, slot_of(tree, node, neighbour)] = length
+    tree.lengths[neighbour, slot_of(tree, neighbour, node)] = length
+
+
+@inner
+def forget(facing: Integers) -> None:
+    for node in range(len(facing)):
+        facing[node] = NOWHERE
+
+
+@inner
+def list_stale(tree: Topology, facing: Integers, node: int, towards: int) -> int:
+    """List the messages that the one from `node` to `towards` needs anew, and count them.
+
+    An inner node holds one message, for the neighbour in `facing`. The list is left in
+    `tree.pending` as (node, neighbour) rows, to be computed from the last to the first, and is
+    recorded in `facing` as done.
+    """
+    tips = tip_count(tree)
+    if node < tips or facing[node] == towards:
+        return 0
+    tree.pending[0, 0], tree.pending[0, 1] = node, towards
+    done, count = 0, 1
+    while done < count:
+        node, towards = tree.pending[done, 0], tree.pending[done, 1]
+        facing[node] = towards
+        done += 1
+        for slot in range(3):
+            source = tree.neighbours[node, slot]
+            if source != towards and source >= tips and facing[source] != node:
+                tree.pending[count, 0], tree.pending[count, 1] = source, node
+                count += 1
+    return count
+
+
+@kernel
+def import_tree(tree: Topology, parents: Integers, lengths: NDArray[np.float64]) -> None:
+    """Take the arrays of a binary Tree. Node numbers are kept, and slot 0 leads to the parent."""
+    for node in range(len(tree.neighbours)):
+        for slot in range(3):
+            tree.neighbours[node, slot] = NOWHERE
+    if len(parents) == 3:  # two taxa share one edge
+        for tip in range(2):
+            tree.neighbours[tip, 0], tree.lengths[tip, 0] = 1 - tip, lengths[0] + lengths[1]
+        return
+    for node in range(len(parents) - 1):
+        parent = parents[node]
+        tree.neighbours[node, 0], tree.lengths[node, 0] = parent, lengths[node]
+        slot = 2
+        while tree.neighbours[parent, slot] != NOWHERE:
+            slot -= 1
+        tree.neighbours[parent, slot], tree.lengths[parent, slot] = node, lengths[node]
+
+
+@kernel
+def export_tree(tree: Topology, parents: Integers, lengths: NDArray[np.float64]) -> None:
+    """Fill the arrays of a Tree of three taxa or more, held from the first tip's neighbour."""
+    tips, root = tip_count(tree), len(parents) - 1
+    tree.pending[0, 0], tree.pending[0, 1] = tree.neighbours[0, 0], NOWHERE
+    parents[root], lengths[root] = NOWHERE, 0.0
+    count = 1
+    for done in range(tips - 2):
+        node, above = tree.pending[done, 0], tree.pending[done, 1]
+        for slot in range(3):
+            child = number = tree.neighbours[node, slot]
+            if child == above:
+                continue
+            if child >= tips:
+                tree.pending[count, 0], tree.pending[count, 1] = child, node
+                number = root - count
+                count += 1
+            parents[number], lengths[number] = root - done, tree.lengths[node, slot]
