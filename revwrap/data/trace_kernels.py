@@ -1,0 +1,213 @@
+"""Newick text to arrays and back, for many binary trees on the same taxa."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.jit import inner, kernel
+
+Bytes = NDArray[np.uint8]
+Integers = NDArray[np.int64]
+
+FINE, MALFORMED, OTHER_TAXA, POLYTOMY = range(4)
+LENGTH_WIDTH = 16  # :d.ddddddddde-dd
+
+_OPEN, _CLOSE, _COMMA, _COLON, _END, _QUOTE, _COMMENT, _UNCOMMENT, _SPACE = b"(),:;'[] "
+_ZERO, _NINE, _POINT, _PLUS, _MINUS, _LOWER_E, _UPPER_E = b"09.+-eE"
+
+
+@inner
+def _skip_blanks(text: Bytes, at: int, end: int) -> int:
+    while at < end and (text[at] <= _SPACE or text[at] == _COMMENT):
+        if text[at] == _COMMENT:
+            while at < end and text[at] != _UNCOMMENT:
+                at += 1
+        at += 1
+    return at
+
+
+@inner
+def _label(text: Bytes, at: int, end: int) -> tuple[int, int, int]:
+    """The start and stop of the label at `at`, within any quotes, and where the text goes on."""
+    start = at
+    if at < end and text[at] == _QUOTE:
+        at += 1
+        while at < end and (text[at] != _QUOTE or (at + 1 < end and text[at + 1] == _QUOTE)):
+            at += 2 if text[at] == _QUOTE else 1
+        return start + 1, at, at + 1
+    stop = at
+    while at < end:
+        byte = text[at]
+        if _OPEN <= byte <= _CLOSE or _COLON <= byte <= _END or byte in (_COMMA, _COMMENT):
+            break
+        at += 1
+        if byte > _SPACE:
+            stop = at
+    return start, stop, at
+
+
+@inner
+def _find_tip(text: Bytes, start: int, stop: int, labels: Bytes, bounds: Integers) -> int:
+    """Search the sorted labels by halves. -1 if the label is not there."""
+    low, high = 0, len(bounds) - 1
+    while low < high:
+        middle = (low + high) // 2
+        size = bounds[middle + 1] - bounds[middle]
+        order = stop - start - size
+        for i in range(min(size, stop - start)):
+            if text[start + i] != labels[bounds[middle] + i]:
+                order = 1 if text[start + i] > labels[bounds[middle] + i] else -1
+                break
+        if order == 0:
+            return middle
+        if order < 0:
+            high = middle
+        else:
+            low = middle + 1
+    return -1
+
+
+@inner
+def _number(text: Bytes, at: int, end: int) -> tuple[float, int]:
+    """The number at `at`, or NaN, and where the text goes on."""
+    sign = 1.0
+    if at < end and text[at] == _MINUS:
+        sign, at = -1.0, at + 1
+    digits, mantissa, power, point = 0, 0.0, 0, 0
+    while at < end and (_ZERO <= text[at] <= _NINE or (text[at] == _POINT and point == 0)):
+        if text[at] == _POINT:
+            point = 1
+        else:
+            mantissa = 10 * mantissa + (text[at] - _ZERO)
+            digits += 1
+            power += point
+        at += 1
+    if at + 1 < end and text[at] in (_LOWER_E, _UPPER_E):
+        direction = 1 if text[at + 1] == _MINUS else -1
+        at += 2 if text[at + 1] in (_MINUS, _PLUS) else 1
+        exponent = 0
+        while at < end and _ZERO <= text[at] <= _NINE and exponent < 1000:
+            exponent = 10 * exponent + (text[at] - _ZERO)
+            at += 1
+        power += direction * exponent
+    return (sign * mantissa / 10.0**power if digits else math.nan), at
+
+
+@kernel
+def scan_tree(
+    text: Bytes,
+    labels: Bytes,
+    bounds: Integers,
+    stack: Integers,
+    parents: NDArray[np.int32],
+    lengths: NDArray[np.float64],
+) -> tuple[int, int, bool]:
+    """Read one tree. Returns FINE or the fault, where reading stopped, and whether it is rooted.
+
+    Tip i is labelled labels[bounds[i]:bounds[i + 1]], in sorted order. `parents` (filled with -1)
+    and `lengths` (with 0) have 2 tips - 1 entries, and receive a rooted binary tree: a root with
+    three children is resolved, and a sampled ancestor becomes a tip on a branch of length 0.
+    `stack` (depth, 2) is room for each open bracket's subtree so far and number of children.
+    """
+    end, tips = len(text), len(bounds) - 1
+    at, depth, node, fresh, rooted = 0, 0, -1, tips, True
+    while True:
+        at = _skip_blanks(text, at, end)
+        if node < 0 and at < end and text[at] == _OPEN:
+            if depth == len(stack):
+                return MALFORMED, at, rooted
+            stack[depth, 1] = 0
+            depth, at = depth + 1, at + 1
+            continue
+
+        start, stop, at = _label(text, at, end)
+        if node < 0 or (stop > start and stack[depth, 1] == 1):
+            tip = _find_tip(text, start, stop, labels, bounds)
+            if tip < 0 or parents[tip] != -1:
+                return (OTHER_TAXA if stop > start else MALFORMED), start, rooted
+            if node < 0:
+                parents[tip], node = -2, tip
+            else:
+                parents[tip], parents[node], node = fresh, fresh, fresh
+                fresh += 1
+
+        at = _skip_blanks(text, at, end)
+        length = math.nan
+        if at < end and text[at] == _COLON:
+            length, at = _number(text, _skip_blanks(text, at + 1, end), end)
+            if not 0 <= length < math.inf:
+                return MALFORMED, at, rooted
+            at = _skip_blanks(text, at, end)
+        if depth == 0:
+            if at < end and (text[at] != _END or _skip_blanks(text, at + 1, end) < end):
+                return MALFORMED, at, rooted
+            return (FINE if fresh == len(parents) else OTHER_TAXA), end, rooted
+        lengths[node] += length
+
+        if at >= end or text[at] not in (_COMMA, _CLOSE):
+            return MALFORMED, at, rooted
+        children = stack[depth - 1, 1] + 1
+        if children > (3 if depth == 1 else 2):
+            return POLYTOMY, at, rooted
+        if children > 1:
+            parents[stack[depth - 1, 0]], parents[node], node = fresh, fresh, fresh
+            fresh += 1
+        rooted = rooted and children < 3
+        stack[depth - 1, 0], stack[depth - 1, 1] = node, children
+        if text[at] == _COMMA:
+            node = -1
+        else:
+            depth -= 1
+        at += 1
+
+
+@inner
+def _write_length(text: Bytes, at: int, length: float) -> None:
+    exponent = math.floor(math.log10(length * (1 + 1e-10))) if length > 1e-99 else 0
+    digits = int(length / 10.0**exponent * 1e9 + 0.5)
+    for place in range(11, 0, -1):
+        if place != 2:
+            text[at + place] = _ZERO + digits % 10
+            digits //= 10
+    text[at], text[at + 2], text[at + 12] = _COLON, _POINT, _LOWER_E
+    text[at + 13] = _MINUS if exponent < 0 else _PLUS
+    text[at + 14], text[at + 15] = _ZERO + abs(exponent) // 10, _ZERO + abs(exponent) % 10
+
+
+@kernel
+def write_trees(
+    parents: NDArray[np.int32],
+    lengths: NDArray[np.float64],
+    labels: Bytes,
+    bounds: Integers,
+    work: Integers,
+    texts: Bytes,
+) -> None:
+    """Write each row of `parents` and `lengths` (trees, nodes) as a row of `texts`, without ";".
+
+    Labels are as in `scan_tree`, in any order. `work` has shape (2, nodes). Lengths are written
+    with ten digits in LENGTH_WIDTH bytes, so every subtree's width is known in advance.
+    """
+    nodes, tips = parents.shape[1], len(bounds) - 1
+    widths, ends = work[0], work[1]
+    for tree in range(len(parents)):
+        text = texts[tree]
+        for node in range(nodes):
+            widths[node] = bounds[node + 1] - bounds[node] if node < tips else 1
+        for node in range(nodes - 1):
+            widths[parents[tree, node]] += widths[node] + LENGTH_WIDTH + 1
+        for i in range(len(text)):
+            text[i] = _COMMA
+        for node in range(nodes - 1, -1, -1):
+            start, parent = 0, parents[tree, node]
+            if parent >= 0:
+                _write_length(text, ends[parent] - LENGTH_WIDTH, lengths[tree, node])
+                start = ends[parent] - LENGTH_WIDTH - widths[node]
+                ends[parent] = start - 1
+            if node < tips:
+                for i in range(widths[node]):
+                    text[start + i] = labels[bounds[node] + i]
+            else:
+                ends[node] = start + widths[node] - 1
+                text[start], text[ends[node]] = _OPEN, _CLOSE
