@@ -174,6 +174,8 @@ class SamplingSettings(CoreSettings, SeedSettings, EngineSettings, PresetSetting
         self._require_count("max_generations", 10, 10**9)
         if self.generations is not None and self.max_generations is not None:
             raise InputError("--generations fixes the length, so leave out --max-generations.")
+        if self.runs == 1 and self.generations is None:
+            raise InputError("One run cannot show convergence. Give more --runs, or --generations.")
 
     @property
     def run_count(self) -> int:

@@ -50,7 +50,7 @@ def _posterior_categories(
     """
     from revwrap.likelihood.tree_likelihood import TreeLikelihood
 
-    likelihood = TreeLikelihood(analysis.alignment, analysis.pairs)
+    likelihood = TreeLikelihood(analysis.alignment, analysis.pairs, np.float32)
 
     def draw(log_weights: NDArray[np.float64]) -> NDArray[np.int64]:
         chosen = np.argmax(log_weights + rng.gumbel(size=log_weights.shape), axis=1)

@@ -1,7 +1,6 @@
 """Which engine runs."""
 
 import logging
-from pathlib import Path
 
 from revwrap.engine import Engine
 from revwrap.settings import EngineSettings
@@ -14,13 +13,11 @@ log = logging.getLogger(__name__)
 def choose_engine(settings: EngineSettings) -> Engine:
     """An engine asked for by name is never swapped for the other."""
     if settings.engine != "native":
-        from revwrap.revbayes.installation import find_revbayes, require_revbayes
+        from revwrap.revbayes.engine import RevBayesEngine
+        from revwrap.revbayes.program import find_rb
 
-        find = require_revbayes if settings.engine == "revbayes" else find_revbayes
-        if installation := find(None if settings.rb is None else Path(settings.rb)):
-            from revwrap.revbayes.engine import RevBayesEngine
-
-            engine = RevBayesEngine(installation)
+        if settings.engine == "revbayes" or find_rb(settings.rb):
+            engine = RevBayesEngine(settings.rb)
             log.info("Engine: RevBayes %s.", engine.version)
             return engine
     from revwrap.native.engine import NativeEngine

@@ -107,6 +107,11 @@ def build_analysis(source: AlignmentSource, settings: ModelSettings) -> Analysis
     if (alignment.bases == MISSING).all():
         raise InputError(f"{name} has only gaps and ambiguity codes in the chosen columns.")
     tree = None if settings.tree is None else load_tree(settings.tree, alignment)
+    if tree and model.free_parameters == 0:
+        raise InputError(
+            f"{model.name} on a fixed tree has nothing to infer. Leave out --tree, choose a richer "
+            "--model, or use `revwrap loglik`."
+        )
     return Analysis(alignment, model, choose_priors(model, settings), pairs, tree)
 
 

@@ -1,0 +1,108 @@
+"""Sampling a posterior until its runs converge."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from revwrap.data.chain import Chain
+from revwrap.diagnostics.convergence import WELL_INSIDE_PAPER, Convergence, assess
+from revwrap.engine import Engine, Sampling
+from revwrap.models.analysis import Analysis
+from revwrap.runs.seeds import derive_seeds
+from revwrap.settings import SamplingSettings
+
+_BLOCKS = 20
+
+
+@dataclass(frozen=True)
+class RunHistory:
+    """Generations of each run. `dropped` came after `burnin` but were still burn-in.
+
+    `cap` is None if the length was fixed in advance.
+    """
+
+    engine: str
+    engine_version: str
+    seeds: tuple[int, ...]
+    burnin: int
+    generations: int
+    dropped: int
+    cap: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The chains hold no burn-in. `history` is None if revwrap did not run them."""
+
+    analysis: Analysis
+    chains: list[Chain]
+    convergence: Convergence
+    history: RunHistory | None = None
+
+
+def sample_posterior(
+    engine: Engine,
+    analysis: Analysis,
+    settings: SamplingSettings,
+    seed: int,
+    folder: Path | None = None,
+    notify: Callable[[str], None] = lambda notice: None,
+) -> Posterior:
+    """Each length follows from the samples before it, so the seed alone decides the result."""
+    seeds = derive_seeds(seed, "runs", settings.run_count)
+    sampling = Sampling(seeds, settings.generations, settings.paper, settings.usable_cores, folder)
+    sampler = engine.sampler(analysis, sampling)
+    schedule = sampler.schedule
+    cap = settings.generations or settings.max_generations or schedule.cap
+    generations = settings.generations or min(schedule.first, cap)
+    fixed = generations == cap and settings.max_generations is None
+    length = f"of {cap:,} generations" if fixed else f"until converged, or {cap:,} generations"
+    notify(f"Sampling {analysis.model.name} in {len(seeds)} runs {length} (seed {seed}).")
+    while True:
+        chains = sampler.extend(generations)
+        lag = 0 if fixed or settings.paper else late_burnin(chains)
+        dropped = int(chains[0].values.index[lag - 1]) if lag else 0
+        chains = [chain.take(slice(lag, None)) for chain in chains]
+        convergence = assess(chains, WELL_INSIDE_PAPER if settings.paper else "default")
+        if convergence.converged or generations == cap or math.isinf(convergence.growth):
+            break
+        longer = min(cap, next_length(generations, convergence.growth))
+        reason = convergence.problems[0].finding
+        notify(f"After {generations:,} generations {reason}; going on to {longer:,}.")
+        generations = longer
+    if settings.paper:
+        convergence = assess(chains, "paper")
+    history = RunHistory(
+        engine.name,
+        engine.version,
+        seeds,
+        schedule.burnin,
+        generations,
+        dropped,
+        cap=None if fixed else cap,
+    )
+    return Posterior(analysis, chains, convergence, history)
+
+
+def next_length(generations: int, growth: float) -> int:
+    """The estimate of `growth` is noisy when runs are short, so a step is at most threefold."""
+    return 50 * math.ceil(generations * min(3.0, max(1.25, 1.1 * growth)) / 50)
+
+
+def late_burnin(chains: Sequence[Chain]) -> int:
+    """How many leading samples, at most half, come from a run that was still climbing.
+
+    Only a low likelihood counts. Dropping whatever keeps the runs from agreeing would also drop a
+    visit to a second peak, and with it the evidence that there is one.
+    """
+    block = len(chains[0]) // _BLOCKS
+    if block < 10:
+        return 0
+    likelihoods = np.array([chain.values["Likelihood"] for chain in chains])
+    early, late = np.split(likelihoods, [block * _BLOCKS // 2], axis=1)
+    means = early.reshape(len(chains), -1, block).mean(axis=2)
+    low = np.flatnonzero((means < late.mean() - 2 * late.std()).any(axis=0))
+    return block * min(int(low[-1]) + 2, _BLOCKS // 2) if low.size else 0
