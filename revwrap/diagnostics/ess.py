@@ -74,12 +74,12 @@ def rank_diagnostics(draws: Floats) -> tuple[Floats, Floats]:
     if draws.shape[2] < 8:
         return np.full(len(draws), np.nan), np.full(len(draws), np.nan)
     split = np.asarray(halves(draws), dtype=np.float64)
-    scores = _normal_scores(split)
-    folded = _normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
+    scores = normal_scores(split)
+    folded = normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
     return effective_sizes(scores)[0], np.fmax(_rhat(scores), _rhat(folded))
 
 
-def _normal_scores(draws: Floats) -> Floats:
+def normal_scores(draws: Floats) -> Floats:
     total = draws.shape[1] * draws.shape[2]
     by_doubled_rank = special.ndtri((np.arange(2 * total + 1) / 2 - 3 / 8) / (total + 1 / 4))
     scores = np.empty(draws.shape)

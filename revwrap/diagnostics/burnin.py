@@ -1,0 +1,31 @@
+"""Choosing a burn-in from the traces."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from revwrap.data.chain import Chain
+from revwrap.diagnostics.mixing import Mixing
+
+_STEP = 0.05
+_MOST = 0.5
+
+
+def choose_burnin(chains: Sequence[Chain]) -> float:
+    """The fraction of every run to drop: a multiple of 5% up to 50%, and 0 if no trace climbs.
+
+    A trace has arrived when it first crosses the median of its second half. If before then it lay
+    well outside that half's range, it needs a burn-in, and twice its time of arrival is dropped.
+    """
+    mixing = Mixing(chains)
+    followed = mixing.roles.index[mixing.roles.isin(["parameter", "density"])]
+    latest = 0.0
+    for trace in mixing.traces:
+        values = trace[followed].to_numpy()
+        low, median, high = np.quantile(values[len(values) // 2 :], [0, 0.5, 1], axis=0)
+        arrival = ((values - median) * (values[0] - median) <= 0).argmax(axis=0)
+        outside = (values < low - (high - low) / 4) | (values > high + (high - low) / 4)
+        climbed = (outside & (np.arange(len(values))[:, None] < arrival)).any(axis=0)
+        latest = max(latest, arrival[climbed].max(initial=0) / len(values))
+    return round(min(_MOST, _STEP * math.ceil(2 * latest / _STEP)), 2)

@@ -1,0 +1,110 @@
+"""Recognising the GTR family's parameters under the names that other people's logs give them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from revwrap.data.chain import Chain
+from revwrap.errors import InputError
+
+# Our name, its number of elements (0 for a scalar), and the names of tutorials and programs.
+PARAMETERS = {
+    "er": (6, r"er|rr|exch\w*"),
+    "pi": (4, r"pi|sf|bf|(base_?|stationary_?|state_?)?freq\w*"),
+    "alpha": (0, r"alpha|(gamma_?)?shape"),
+    "p_inv": (0, r"p(rop)?_?inv\w*"),
+    "kappa": (0, r"kappa"),
+    "kappa_AG": (0, r"kappa_?(ag|1)"),
+    "kappa_CT": (0, r"kappa_?(ct|2)"),
+    "df": (16, r"df|doublet_?freq\w*"),
+    "d": (0, r"d|epistasis_d"),
+}
+_OTHERS = {
+    "Likelihood": r"likelihood|lnl|lnlike",
+    "Posterior": r"posterior",
+    "Prior": r"prior|lnpr|lnprior",
+    "TL": r"tl|tree_?length|tree\.treelength",
+    "mu": r"tree_length_mean",
+}
+_MRBAYES = {
+    **{
+        f"r({pair[0]}<->{pair[1]})": f"er[{i}]"
+        for i, pair in enumerate(["AC", "AG", "AT", "CG", "CT", "GT"], start=1)
+    },
+    **{f"pi({base})": f"pi[{i}]" for i, base in enumerate("ACGT", start=1)},
+}
+
+
+def elements(name: str, size: int) -> list[str]:
+    return [f"{name}[{i + 1}]" for i in range(size)] if size else [name]
+
+
+def with_our_names(chain: Chain, chosen: Mapping[str, str] | None = None) -> Chain:
+    """Rename the columns that are recognised. `chosen` maps our names to the log's.
+
+    A name may carry one suffix, as in `alpha_cytb`. A parameter that several columns could be,
+    as in a partitioned model, is left alone.
+    """
+    names = _our_names(list(chain.values), chosen or {})
+
+    def renamed(values: pd.DataFrame) -> pd.DataFrame:
+        displaced = {name: f"{name} (logged)" for name in names.values() if name not in names}
+        return _with_exchangeabilities(values.rename(columns=displaced | names))
+
+    dense = None if chain.all_values is None else renamed(chain.all_values)
+    return replace(chain, values=renamed(chain.values), all_values=dense)
+
+
+def _our_names(columns: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
+    plain = {name: name.removesuffix("{all}") for name in columns}
+    names = {name: _MRBAYES[short] for name, short in plain.items() if short in _MRBAYES}
+    stems = list(dict.fromkeys(name.partition("[")[0] for name in columns))
+
+    def held(stem: str, size: int) -> bool:
+        return {*elements(stem, size)} <= plain.keys() and f"{stem}[{size + 1}]" not in plain
+
+    for ours, theirs in chosen.items():
+        if ours not in PARAMETERS and ours != "Likelihood":
+            raise InputError(
+                f"--column: {ours!r} is not one of {', '.join(PARAMETERS)} or Likelihood."
+            )
+        size = PARAMETERS[ours][0] if ours in PARAMETERS else 0
+        listed = theirs.split(",") if "," in theirs else elements(theirs, size)
+        if len(listed) != max(size, 1) or not {*listed} <= plain.keys():
+            raise InputError(
+                f"--column {ours}={theirs}: the log has no such "
+                f"{f'{size} columns' if size else 'column'}. It has {', '.join(stems[:40])}."
+            )
+        names |= dict(zip(listed, elements(ours, size), strict=True))
+
+    patterns = {
+        **{ours: (size, rf"({known})([_.]\w+)?") for ours, (size, known) in PARAMETERS.items()},
+        **{ours: (0, known) for ours, known in _OTHERS.items()},
+    }
+    patterns["kappa"] = (0, r"kappa([_.](?!(ag|ct|1|2)$)\w+)?")
+    patterns["d"] = PARAMETERS["d"] if held("df", 16) or "df" in chosen else (0, "epistasis_d")
+    for ours, (size, pattern) in patterns.items():
+        found = [
+            stem
+            for stem in stems
+            if re.fullmatch(pattern, stem.removesuffix("{all}"), re.IGNORECASE)
+            and held(stem, size)
+            and elements(stem, size)[0] not in names
+        ]
+        if len(found) == 1 and elements(ours, size)[0] not in names.values():
+            names |= dict(zip(elements(found[0], size), elements(ours, size), strict=True))
+    return names
+
+
+def _with_exchangeabilities(values: pd.DataFrame) -> pd.DataFrame:
+    """Add `er` where the log gives transition/transversion ratios instead."""
+    ratios = ["kappa", "kappa"] if "kappa" in values else ["kappa_AG", "kappa_CT"]
+    if "er[1]" in values or not {*ratios} <= {*values}:
+        return values
+    rates = np.ones((len(values), 6))
+    rates[:, [1, 4]] = values[ratios].to_numpy()
+    rates /= rates.sum(axis=1, keepdims=True)
+    return values.assign(**dict(zip(elements("er", 6), rates.T, strict=True)))
