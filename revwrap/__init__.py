@@ -13,6 +13,12 @@ _MODULES = {
     "loglik": "workflows.loglik",
     "simulate": "workflows.simulate",
     "stats": "workflows.stats",
+    "effective_length": "study.effective_length",
+    "study_fetch": "study.paper_data",
+    "study_report": "study.report",
+    "study_run": "study.runner",
+    "study_status": "study.status",
+    "worth": "study.worth",
     "Alignment": "data.alignment",
     "Parameters": "data.parameters",
     "Tree": "data.tree",
@@ -26,6 +32,12 @@ if TYPE_CHECKING:
     from revwrap.data.newick import read_tree as read_tree
     from revwrap.data.parameters import Parameters as Parameters
     from revwrap.data.tree import Tree as Tree
+    from revwrap.study.effective_length import effective_length as effective_length
+    from revwrap.study.paper_data import study_fetch as study_fetch
+    from revwrap.study.report import study_report as study_report
+    from revwrap.study.runner import study_run as study_run
+    from revwrap.study.status import study_status as study_status
+    from revwrap.study.worth import worth as worth
     from revwrap.workflows.loglik import loglik as loglik
     from revwrap.workflows.simulate import simulate as simulate
     from revwrap.workflows.stats import stats as stats

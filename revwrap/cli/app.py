@@ -19,6 +19,9 @@ COMMANDS = [
     ("stats", "alignments:stats", "Compute the test statistics of an alignment."),
     ("loglik", "alignments:loglik", "Score an alignment on a tree, with fixed parameters."),
     ("simulate", "alignments:simulate", "Simulate independent and paired sites on a tree."),
+    ("effective-length", "study:effective_length", "Say what an RNA alignment's sites are worth."),
+    ("study", "study:study", "Run a grid of simulations, and report on it."),
+    ("worth", "study:worth", "Estimate what a paired site is worth, from a study or a table."),
 ]
 
 INTERRUPTED = 130

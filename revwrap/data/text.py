@@ -7,11 +7,13 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from revwrap.errors import InputError, RevwrapError
 
 MAX_FILE_BYTES = 2**30
+_PIECE = 2**20
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -25,7 +27,8 @@ def read_text(path: Path | str) -> str:
             too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
             stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
             reader = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-            text = "" if too_large else reader.read(MAX_FILE_BYTES + 1)
+            pieces = iter(lambda: reader.read(_PIECE), "")
+            text = "" if too_large else "".join(islice(pieces, MAX_FILE_BYTES // _PIECE + 1))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the gzip file is damaged ({error}). Copy it again.") from None
     except OSError as error:

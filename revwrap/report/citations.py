@@ -9,6 +9,14 @@ WORKS = {
         "Ronquist F. 2016. RevBayes: Bayesian phylogenetic inference using graphical models and "
         "an interactive model-specification language. Syst Biol 65:726-736."
     ),
+    "Holm 1979": (
+        "Holm S. 1979. A simple sequentially rejective multiple test procedure. Scand J Stat "
+        "6:65-70."
+    ),
+    "Huelsenbeck et al. 2004": (
+        "Huelsenbeck JP, Larget B, Alfaro ME. 2004. Bayesian phylogenetic model selection using "
+        "reversible jump Markov chain Monte Carlo. Mol Biol Evol 21:1123-1133."
+    ),
     "Magee et al. 2021": (
         "Magee AF, Hilton SK, DeWitt WS. 2021. Robustness of phylogenetic inference to model "
         "misspecification caused by pairwise epistasis. Mol Biol Evol 38:4603-4615."
@@ -17,6 +25,7 @@ WORKS = {
         "Nasrallah CA, Huelsenbeck JP. 2013. A phylogenetic model for the detection of epistatic "
         "interactions. Mol Biol Evol 30:2197-2208."
     ),
+    "Ramsay 1988": "Ramsay JO. 1988. Monotone regression splines in action. Stat Sci 3:425-441.",
     "Vehtari et al. 2021": (
         "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC. 2021. Rank-normalization, "
         "folding, and localization: an improved R-hat for assessing convergence of MCMC. "

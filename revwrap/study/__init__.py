@@ -1,1 +1,1 @@
-"""Grids of simulated cells, their executors, power and relative worth."""
+"""Simulation studies: grids of cells, executors, power and relative worth."""
