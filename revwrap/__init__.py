@@ -10,6 +10,10 @@ __version__ = "0.1.0"
 
 # Each public name and its module, imported on first use so that the command line starts quickly.
 _MODULES = {
+    "check": "workflows.check",
+    "infer": "workflows.infer",
+    "load_run": "workflows.infer",
+    "validate": "workflows.validate",
     "loglik": "workflows.loglik",
     "simulate": "workflows.simulate",
     "stats": "workflows.stats",
@@ -38,9 +42,13 @@ if TYPE_CHECKING:
     from revwrap.study.runner import study_run as study_run
     from revwrap.study.status import study_status as study_status
     from revwrap.study.worth import worth as worth
+    from revwrap.workflows.check import check as check
+    from revwrap.workflows.infer import infer as infer
+    from revwrap.workflows.infer import load_run as load_run
     from revwrap.workflows.loglik import loglik as loglik
     from revwrap.workflows.simulate import simulate as simulate
     from revwrap.workflows.stats import stats as stats
+    from revwrap.workflows.validate import validate as validate
 else:
 
     def __getattr__(name: str) -> object:

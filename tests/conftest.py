@@ -34,3 +34,17 @@ def rb():
         stop = pytest.fail if os.environ.get("REVWRAP_REQUIRE_RB") == "1" else pytest.skip
         stop("RevBayes (rb) was not found")
     return Path(found)
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """The folder of our own simulated example."""
+    return Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture(params=["native", "revbayes"])
+def engine(request):
+    """The name of each engine in turn."""
+    if request.param == "revbayes":
+        request.getfixturevalue("rb")
+    return request.param

@@ -12,6 +12,10 @@ from revwrap.models.analysis import Analysis
 from revwrap.runs.samples import Sample
 from revwrap.runs.seeds import derive_seeds
 
+Floats = NDArray[np.float64]
+
+_EM_STEPS = 20
+
 
 def simulate_replicates(
     engine: Engine,
@@ -51,12 +55,37 @@ def _posterior_categories(
     from revwrap.likelihood.tree_likelihood import TreeLikelihood
 
     likelihood = TreeLikelihood(analysis.alignment, analysis.pairs, np.float32)
+    missing = (analysis.alignment.bases == MISSING).sum(axis=0)
+    counts = (
+        missing[analysis.alignment.unpaired(analysis.pairs)],
+        missing[analysis.pairs].sum(axis=1),
+    )
 
-    def draw(log_weights: NDArray[np.float64]) -> NDArray[np.int64]:
-        chosen = np.argmax(log_weights + rng.gumbel(size=log_weights.shape), axis=1)
-        return np.where(chosen == log_weights.shape[1] - 1, -1, chosen)
+    def draw(log_joint: Floats, missing: NDArray[np.int64]) -> NDArray[np.int64]:
+        cumulative = category_posteriors(log_joint, missing).cumsum(axis=1)[:, :-1]
+        chosen = (rng.random((len(missing), 1)) > cumulative).sum(axis=1)
+        return np.where(chosen == log_joint.shape[1] - 1, -1, chosen)
 
     return [
-        list(map(draw, likelihood.category_log_likelihoods(sample.tree, sample.parameters)))
+        list(map(draw, likelihood.category_log_likelihoods(sample.tree, sample.parameters), counts))
         for sample in samples
     ]
+
+
+def category_posteriors(log_joint: Floats, missing: NDArray[np.int64]) -> Floats:
+    """P(category | a column's bases and its number of missing cells), as (columns, categories).
+
+    `log_joint` is log P(bases, category). Where gaps favour fast columns, they are evidence of the
+    rate too. So columns are binned by their `missing` counts (0, 1, 2-3, 4-7, ...), and the chance
+    of each bin in each category is estimated by EM. If gaps are random, that changes little.
+    """
+    from_bases = np.exp(log_joint.T - log_joint.max(axis=1), order="C")
+    _, bins = np.frexp(missing)
+    membership = np.eye(bins.max(initial=0) + 1)[bins]
+    pseudocounts = membership.sum(axis=0) / max(1, len(bins))
+    posteriors = from_bases / from_bases.sum(axis=0)
+    for _ in range(_EM_STEPS):
+        chances = posteriors @ membership + pseudocounts
+        posteriors = from_bases * (chances / chances.sum(axis=1, keepdims=True)).take(bins, axis=1)
+        posteriors /= posteriors.sum(axis=0)
+    return posteriors.T

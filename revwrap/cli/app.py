@@ -16,6 +16,9 @@ from revwrap.errors import InputError, RevwrapError
 
 # Name, then where it is in revwrap.cli, then one line of help. A command returns a Result.
 COMMANDS = [
+    ("check", "runs:check", "Test whether a model misses dependence between an alignment's sites."),
+    ("infer", "runs:infer", "Sample the posterior of the tree and model, until converged."),
+    ("validate", "runs:validate", "Re-score a run's samples with the reference likelihood."),
     ("stats", "alignments:stats", "Compute the test statistics of an alignment."),
     ("loglik", "alignments:loglik", "Score an alignment on a tree, with fixed parameters."),
     ("simulate", "alignments:simulate", "Simulate independent and paired sites on a tree."),

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from revwrap.data.chain import Chain
+from revwrap.diagnostics.mixing import Mixing
 from revwrap.models.model import SCHEMES, Model
 
 DOUBLETS = [first + second for first in "ACGT" for second in "ACGT"]
@@ -21,12 +22,17 @@ def doublet_frequencies(samples: pd.DataFrame) -> NDArray[np.float64]:
     return np.array(samples[[f"df[{i + 1}]" for i in range(16)]], order="C")
 
 
-def double_shares(samples: pd.DataFrame) -> NDArray[np.float64]:
-    """In each sample, the share of a pair's substitutions that change both bases."""
+def double_share_summary(chains: Sequence[Chain]) -> pd.Series:
+    """The share of a pair's substitutions that change both bases, summarised as a parameter."""
+    traces = [Chain(pd.DataFrame({"share": _double_shares(chain.values)})) for chain in chains]
+    return Mixing(traces).parameters.drop(columns="role").iloc[0]
+
+
+def _double_shares(samples: pd.DataFrame) -> list[float]:
     from revwrap.models.rates import double_share
 
     rates = np.array(samples[[f"er[{i + 1}]" for i in range(6)]], order="C")
-    return np.array(list(map(double_share, rates, doublet_frequencies(samples), samples["d"])))
+    return list(map(double_share, rates, doublet_frequencies(samples), samples["d"]))
 
 
 def submodel_probabilities(samples: pd.DataFrame, model: Model) -> pd.DataFrame:

@@ -1,20 +1,17 @@
 """Sampling a posterior until its runs converge."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from revwrap.data.chain import Chain
+from revwrap.diagnostics.burnin import choose_burnin
 from revwrap.diagnostics.convergence import WELL_INSIDE_PAPER, Convergence, assess
 from revwrap.engine import Engine, Sampling
 from revwrap.models.analysis import Analysis
 from revwrap.runs.seeds import derive_seeds
 from revwrap.settings import SamplingSettings
-
-_BLOCKS = 20
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ def sample_posterior(
     notify(f"Sampling {analysis.model.name} in {len(seeds)} runs {length} (seed {seed}).")
     while True:
         chains = sampler.extend(generations)
-        lag = 0 if fixed or settings.paper else late_burnin(chains)
+        lag = 0 if fixed or settings.paper else int(choose_burnin(chains) * len(chains[0]))
         dropped = int(chains[0].values.index[lag - 1]) if lag else 0
         chains = [chain.take(slice(lag, None)) for chain in chains]
         convergence = assess(chains, WELL_INSIDE_PAPER if settings.paper else "default")
@@ -90,19 +87,3 @@ def sample_posterior(
 def next_length(generations: int, growth: float) -> int:
     """The estimate of `growth` is noisy when runs are short, so a step is at most threefold."""
     return 50 * math.ceil(generations * min(3.0, max(1.25, 1.1 * growth)) / 50)
-
-
-def late_burnin(chains: Sequence[Chain]) -> int:
-    """How many leading samples, at most half, come from a run that was still climbing.
-
-    Only a low likelihood counts. Dropping whatever keeps the runs from agreeing would also drop a
-    visit to a second peak, and with it the evidence that there is one.
-    """
-    block = len(chains[0]) // _BLOCKS
-    if block < 10:
-        return 0
-    likelihoods = np.array([chain.values["Likelihood"] for chain in chains])
-    early, late = np.split(likelihoods, [block * _BLOCKS // 2], axis=1)
-    means = early.reshape(len(chains), -1, block).mean(axis=2)
-    low = np.flatnonzero((means < late.mean() - 2 * late.std()).any(axis=0))
-    return block * min(int(low[-1]) + 2, _BLOCKS // 2) if low.size else 0

@@ -60,7 +60,8 @@ class Simulation(Result):
             f"{len(self.pairs):,} pairs, under {self.model} "
             f"({self.engine} engine, seed {self.seed})."
         )
-        return [done, *(f"Wrote {path}" for path in self.files)]
+        written = f" Wrote {' and '.join(map(str, self.files))}." if self.files else ""
+        return [done + written]
 
     def as_dict(self) -> dict[str, Any]:
         return {

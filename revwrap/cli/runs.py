@@ -1,0 +1,22 @@
+"""The commands that make and re-score a run folder."""
+
+from pathlib import Path
+
+import revwrap
+from revwrap.settings import given
+from revwrap.workflows.check import CheckSettings
+from revwrap.workflows.infer import InferSettings
+from revwrap.workflows.result import Result
+from revwrap.workflows.validate import ValidateSettings
+
+
+def check(alignment: Path, /, *, settings: CheckSettings | None = None) -> Result:
+    return revwrap.check(alignment, **given(settings))
+
+
+def infer(alignment: Path, /, *, settings: InferSettings | None = None) -> Result:
+    return revwrap.infer(alignment, **given(settings))
+
+
+def validate(run_folder: Path, /, *, settings: ValidateSettings | None = None) -> Result:
+    return revwrap.validate(run_folder, **given(settings))

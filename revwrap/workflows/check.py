@@ -1,0 +1,213 @@
+"""From an alignment to a verdict: does the model miss dependence between its sites?"""
+
+import dataclasses
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from cyclopts import Parameter
+
+from revwrap.adequacy.descriptive import descriptive_statistics
+from revwrap.adequacy.epistasis import Bases, epistasis_statistics
+from revwrap.adequacy.predictive import PredictiveTest, Statistics, predictive_tests
+from revwrap.adequacy.replicates import simulate_replicates
+from revwrap.adequacy.verdict import TITLES, Dependence
+from revwrap.data.alignment import Alignment
+from revwrap.engine import Engine
+from revwrap.errors import InputError
+from revwrap.progress import progress
+from revwrap.report.blocks import Block, Verdict
+from revwrap.report.methods import inference_methods, predictive_methods
+from revwrap.report.page import Section, write_report
+from revwrap.report.predictive import (
+    CONVENTION,
+    dependence_section,
+    dependence_table,
+    further_section,
+    further_table,
+)
+from revwrap.runs.engines import choose_engine
+from revwrap.runs.folder import OutputFolder
+from revwrap.runs.samples import spaced_samples
+from revwrap.settings import AlignmentSource, keywords
+from revwrap.workflows.infer import Inference, InferSettings, sampled
+from revwrap.workflows.inputs import build_analysis, source_name
+from revwrap.workflows.result import Result
+
+OwnStatistics = Mapping[str, Callable[[Alignment], float]]
+
+# With fewer, no p-value of four tests could stay below 0.05 once adjusted.
+_FEWEST_REPLICATES = 80
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckSettings(InferSettings):
+    replicates: int | None = None
+    """Alignments to simulate from the posterior: by default 200, or 102 with --preset paper."""
+    statistics: Annotated[OwnStatistics | None, Parameter(parse=False)] = None
+    """In Python only: further statistics, by name, each a function of an Alignment."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_count("replicates", 1, 10**6)
+
+    @property
+    def replicate_count(self) -> int:
+        return self.replicates or (102 if self.paper else 200)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Result):
+    """`further` holds the statistics that play no part in the verdict."""
+
+    inference: Inference
+    engine: str
+    dependence: Dependence
+    further: dict[str, PredictiveTest]
+
+    @property
+    def converged(self) -> bool:
+        return self.inference.converged
+
+    @property
+    def detected(self) -> bool:
+        return self.dependence.detected
+
+    @property
+    def tests(self) -> dict[str, PredictiveTest]:
+        return self.dependence.tests
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return dependence_table(self.dependence)
+
+    @property
+    def further_table(self) -> pd.DataFrame:
+        return further_table(self.further)
+
+    @property
+    def report(self) -> Path:
+        return self.inference.folder / "report.html"
+
+    @property
+    def exit_status(self) -> int:
+        return self.inference.exit_status
+
+    def verdicts(self) -> list[Block]:
+        model = self.inference.posterior.analysis.model
+        finding = Verdict(
+            self.dependence.finding(model.name), "bad" if self.detected else "neutral"
+        )
+        return [
+            self.inference.convergence_verdict(),
+            finding,
+            self.dependence.advice(model.doublet),
+        ]
+
+    def summary(self) -> list[Block]:
+        return [*self.verdicts(), self.table, CONVENTION, f"Report: {self.report}"]
+
+    def as_dict(self) -> dict[str, Any]:
+        adjusted, detecting = self.dependence.adjusted, self.dependence.detecting
+        return self.inference.as_dict() | {
+            "engine": self.engine,
+            "report": self.report,
+            "detected": self.detected,
+            "verdict": self.dependence.finding(self.inference.posterior.analysis.model.name),
+            "tests": {
+                name: test.as_dict() | {"p_adjusted": adjusted[name], "detected": name in detecting}
+                for name, test in self.tests.items()
+            },
+            "statistics": {name: test.as_dict() for name, test in self.further.items()},
+        }
+
+
+@keywords(CheckSettings)
+def check(source: AlignmentSource, settings: CheckSettings) -> Check:
+    """Infer the posterior, simulate from it, and test whether the data's sites are dependent."""
+    analysis = build_analysis(source, settings)
+    statistics = _statistics(analysis.alignment, settings.statistics or {})
+    engine = choose_engine(settings)
+    with sampled(source, analysis, engine, settings) as (inference, folder):
+        result = _test(inference, engine, statistics, settings, folder)
+        _write(result, engine, source_name(source), folder)
+    return result
+
+
+def _statistics(alignment: Alignment, own: OwnStatistics) -> list[Statistics]:
+    def users(bases: Bases) -> dict[str, float]:
+        plain = Alignment.from_bases(alignment.taxa, bases)
+        numbered = dataclasses.replace(plain, columns=alignment.columns)
+        return {name: float(function(numbered)) for name, function in own.items()}
+
+    if not own:
+        return [epistasis_statistics, descriptive_statistics]
+    # Calling the user's functions now shows a fault in one before any time is spent sampling.
+    taken = {*TITLES, *descriptive_statistics(alignment.bases)} & users(alignment.bases).keys()
+    if taken:
+        raise InputError(f"revwrap has its own statistic {min(taken)!r}. Give yours another name.")
+    return [epistasis_statistics, descriptive_statistics, users]
+
+
+def _test(
+    inference: Inference,
+    engine: Engine,
+    statistics: list[Statistics],
+    settings: CheckSettings,
+    folder: OutputFolder,
+) -> Check:
+    analysis, count = inference.posterior.analysis, settings.replicate_count
+    log.info("Simulating %d replicates.", count)
+    if count < _FEWEST_REPLICATES:
+        log.warning(
+            "With under %d replicates, even strong dependence may go undetected.",
+            _FEWEST_REPLICATES,
+        )
+    samples = spaced_samples(inference.posterior.chains, count, analysis.tree)
+    work = folder.reserve(engine.name) / "replicates"
+    replicates = _with_progress(
+        simulate_replicates(engine, analysis, samples, folder.seed, work), count
+    )
+    cores = 1 if settings.statistics else settings.usable_cores  # theirs may not be thread-safe
+    tests = predictive_tests(analysis.alignment.bases, replicates, statistics, cores)
+    dependence = Dependence({name: tests.pop(name) for name in TITLES if name in tests})
+    return Check(inference, engine.name, dependence, tests)
+
+
+def _with_progress(replicates: Iterable[Bases], count: int) -> Iterator[Bases]:
+    with progress("Testing replicates", count) as advance:
+        for bases in replicates:
+            yield bases
+            advance(1)
+
+
+def _write(result: Check, engine: Engine, name: str, folder: OutputFolder) -> None:
+    inference, tests = result.inference, result.tests | result.further
+    analysis = inference.posterior.analysis
+    inference.write_tables(folder)
+    rows = {name: test.as_dict() for name, test in tests.items()}
+    folder.write_table("tests.csv", pd.DataFrame.from_dict(rows, "index").rename_axis("statistic"))
+    simulated = pd.DataFrame({name: test.simulated for name, test in tests.items()})
+    folder.write_table("simulated_data.csv", simulated)
+    folder.write_table(
+        "empirical_data.csv", pd.DataFrame([{n: t.observed for n, t in tests.items()}])
+    )
+    folder.write("check.json", result.to_json() + "\n")
+    sections = [
+        Section("Verdict", [*result.verdicts(), inference.confirmation]),
+        dependence_section(result.dependence),
+        further_section(result.further),
+        *inference.sections(),
+    ]
+    methods = [
+        inference_methods(inference.posterior, folder.seed),
+        predictive_methods(
+            analysis, result.dependence, len(simulated), engine.name, engine.version
+        ),
+    ]
+    write_report(folder, f"Check of {analysis.model.name} on {name}", sections, " ".join(methods))

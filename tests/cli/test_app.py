@@ -1,0 +1,110 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import revwrap
+from revwrap.cli.app import COMMANDS, main
+
+FILES = {
+    "good.fasta": ">a\nACGTAC\n>b\nACGTTC\n>c\nACCTAC\n>d\nGCCTAC\n",
+    "empty.fasta": "",
+    "ragged.fasta": ">a\nACGT\n>b\nACG\n>c\nACGT\n>d\nACGT\n",
+    "protein.fasta": ">a\nMEFL\n>b\nMEFI\n>c\nMQFL\n>d\nMEPL\n",
+    "two.fasta": ">a\nAA\n>b\nAA\n",
+    "gaps.fasta": ">a\n-N\n>b\n--\n>c\n--\n>d\nN-\n",
+    "good.tre": "(a:1,b:1,(c:1,d:1):1);",
+    "other.tre": "(a:1,b:1,(c:1,e:1):1);",
+    "pairs.tsv": "1\t6\n",
+}
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("REVWRAP_RB", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("check absent.fasta", "absent.fasta"),
+        ("check empty.fasta", "empty"),
+        ("check ragged.fasta", "ragged.fasta"),
+        ("check protein.fasta", "protein"),
+        ("check two.fasta", "four or more"),
+        ("check gaps.fasta", "only gaps"),
+        ("check good.fasta --engine revbayes", "--engine native"),
+        ("check good.fasta --rb absent", "absent"),
+        ("check good.fasta --model WAG", "Unknown model"),
+        ("check good.fasta --model doublet+G", "--structure"),
+        ("check good.fasta --generations 0", "--generations"),
+        ("check good.fasta --replicates 0", "--replicates"),
+        ("check good.fasta --cores 0", "--cores"),
+        ("check good.fasta --seed=-1", "--seed"),
+        ("check good.fasta --runs 1", "One run"),
+        ("check good.fasta --branch-prior exponential:nan", "exponential:RATE"),
+        ("check good.fasta --tree other.tre", "other.tre"),
+        ("check good.fasta -o good.tre", "is a file"),
+        ("check good.fasta -o .", "holds other files"),
+        ("check good.fasta --sede 1", "--seed"),
+        ("infer good.fasta --structure pairs.tsv", "--model doublet+G"),
+        ("infer good.fasta --model JC --tree good.tre", "nothing to infer"),
+        ("simulate --tree good.tre --model JC --n-iid 5", "-o FILE"),
+        ("simulate --tree good.tre --model JC --n-epi 3 -o new.fasta", "two to a pair"),
+        ("simulate --tree good.tre --model JC --n-iid 5 -o good.fasta", "--overwrite"),
+        ("validate .", "not a run folder"),
+    ],
+)
+def test_bad_input_gives_one_message_and_changes_nothing(command, cause, capsys, tmp_path):
+    assert main([*command.split(), "--json", "--quiet"]) == 2
+    out, err = capsys.readouterr()
+    assert cause in err
+    assert err == f"revwrap: {strict_json(out)['error']}\n"
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == FILES
+
+
+def test_json_is_strict_where_a_statistic_is_undefined(capsys):
+    assert main(["stats", "two.fasta", "--json"]) == 0
+    found = strict_json(capsys.readouterr().out)
+    assert (found["taxa"], found["sites"], found["statistics"]["mi_kurtosis"]) == (2, 2, None)
+
+
+def test_auto_says_which_engine_runs(capsys):
+    assert main(["loglik", "good.fasta", "--tree", "good.tre", "--model", "JC"]) == 0
+    assert "native (RevBayes was not found)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, 130), (ZeroDivisionError, 1)])
+def test_nothing_ends_in_a_traceback(error, status, monkeypatch, capsys):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("revwrap.workflows.stats.load_alignment", fail)
+    assert main(["stats", "good.fasta"]) == status
+    assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+@pytest.mark.parametrize("command", [name for name, _, _ in COMMANDS])
+def test_every_command_has_help(command, capsys):
+    assert main([command, "--help"]) == 0
+    assert f"Usage: revwrap {command}" in capsys.readouterr().out
+
+
+def test_every_public_name_loads():
+    assert all(getattr(revwrap, name) for name in dir(revwrap))
+
+
+def test_the_main_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "revwrap", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "check" in done.stdout
+    assert "numpy" not in done.stderr
