@@ -10,6 +10,9 @@ __version__ = "0.1.0"
 
 # Each public name and its module, imported on first use so that the command line starts quickly.
 _MODULES = {
+    "compare": "workflows.compare",
+    "diagnose": "workflows.diagnose",
+    "read_chains": "data.logs",
     "check": "workflows.check",
     "infer": "workflows.infer",
     "load_run": "workflows.infer",
@@ -33,6 +36,7 @@ _MODULES = {
 if TYPE_CHECKING:
     from revwrap.data.alignment import Alignment as Alignment
     from revwrap.data.alignment_files import read_alignment as read_alignment
+    from revwrap.data.logs import read_chains as read_chains
     from revwrap.data.newick import read_tree as read_tree
     from revwrap.data.parameters import Parameters as Parameters
     from revwrap.data.tree import Tree as Tree
@@ -43,6 +47,8 @@ if TYPE_CHECKING:
     from revwrap.study.status import study_status as study_status
     from revwrap.study.worth import worth as worth
     from revwrap.workflows.check import check as check
+    from revwrap.workflows.compare import compare as compare
+    from revwrap.workflows.diagnose import diagnose as diagnose
     from revwrap.workflows.infer import infer as infer
     from revwrap.workflows.infer import load_run as load_run
     from revwrap.workflows.loglik import loglik as loglik

@@ -19,6 +19,12 @@ COMMANDS = [
     ("check", "runs:check", "Test whether a model misses dependence between an alignment's sites."),
     ("infer", "runs:infer", "Sample the posterior of the tree and model, until converged."),
     ("validate", "runs:validate", "Re-score a run's samples with the reference likelihood."),
+    (
+        "diagnose",
+        "diagnostics:diagnose",
+        "Judge whether RevBayes, MrBayes or BEAST runs converged.",
+    ),
+    ("compare", "diagnostics:compare", "Test whether two sets of runs sample the same posterior."),
     ("stats", "alignments:stats", "Compute the test statistics of an alignment."),
     ("loglik", "alignments:loglik", "Score an alignment on a tree, with fixed parameters."),
     ("simulate", "alignments:simulate", "Simulate independent and paired sites on a tree."),

@@ -1,6 +1,7 @@
 """The samples of one MCMC run."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,10 +27,15 @@ class Chain:
     trees: TreeSample | None = None
     rooted_trees: TreeSample | None = None
     all_values: pd.DataFrame | None = None
-    source: str = ""
+    files: tuple[Path, ...] = ()
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def source(self) -> str:
+        """For messages."""
+        return " + ".join(map(str, self.files)) or "the run"
 
     @property
     def trace(self) -> pd.DataFrame:
@@ -43,7 +49,7 @@ class Chain:
 
     def take(self, rows: slice | NDArray[np.int64]) -> "Chain":
         trees, rooted = (t if t is None else t.take(rows) for t in (self.trees, self.rooted_trees))
-        return Chain(self.values.iloc[rows], trees, rooted, source=self.source)
+        return Chain(self.values.iloc[rows], trees, rooted, files=self.files)
 
     def after_burnin(self, fraction: float) -> "Chain":
         """Without the first floor(fraction x samples) samples."""

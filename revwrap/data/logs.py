@@ -171,22 +171,23 @@ def _indexed_alike(traces: Sequence[Trace]) -> list[pd.DataFrame]:
 
 def _merged(run: list[Trace]) -> Chain:
     tables = _indexed_alike(run)
-    source = ", ".join(str(trace.path) for trace in run)
-    source += f" (run {run[0].replicate})" if run[0].replicate else ""
+    files = tuple(trace.path for trace in run)
     widest = sorted(tables, key=lambda table: -table.shape[1])
     values = reduce(_with_new_columns, widest)
-    with_trees = [i for i, trace in enumerate(run) if trace.chain.trees is not None]
+    with_trees = {i: trace.chain.trees for i, trace in enumerate(run) if trace.chain.trees}
     if not with_trees:
-        return Chain(values, source=source)
-    logged = max(with_trees, key=lambda i: len(tables[i]))
+        return Chain(values, files=files)
+    logged = max(with_trees, key=lambda i: (with_trees[i].lengths.sum() > 0, len(tables[i])))
     rows = np.flatnonzero(tables[logged].index.isin(values.index))
     if len(rows) < len(tables[logged]) - 1:
-        logger.warning("%s: using the %d trees whose iterations are in the log.", source, len(rows))
+        logger.warning(
+            "%s: using the %d trees that are in the log too.", run[logged].path, len(rows)
+        )
     return replace(
         run[logged].chain.take(rows),
         values=values.loc[tables[logged].index[rows]],
         all_values=values if len(values) > len(rows) + 1 else None,
-        source=source,
+        files=files,
     )
 
 

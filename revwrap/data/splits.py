@@ -15,7 +15,7 @@ from revwrap.data.tree import Tree, TreeSample
 class Splits:
     """The distinct splits of inner branches in one or more runs, numbered as they first appear.
 
-    `masks[s]` holds, in 64-bit words, the bit set of the side of split s that lacks the first taxon.
+    `masks[s]` is the side of split s that lacks the first taxon, as a bit set in 64-bit words.
     `numbers[run][tree, i]` is the split of the branch above node len(taxa) + i.
     """
 
@@ -56,7 +56,7 @@ class Splits:
         return np.flatnonzero(np.unpackbits(octets, bitorder="little"))
 
     def numbers_in(self, tree: Tree) -> NDArray[np.int64]:
-        """The split of each inner branch of another tree on these taxa, or -1 if no sample has it."""
+        """The split of each inner branch of another tree on these taxa; -1 if never sampled."""
         known = {mask.tobytes(): number for number, mask in enumerate(self.masks)}
         masks, numbers = _number(len(self.taxa), tree.parents[None])
         return np.array([known.get(mask.tobytes(), -1) for mask in masks[numbers[0]]], dtype=int)

@@ -140,7 +140,7 @@ def _delimited_table(path: Path, lines: Lines, delimiter: str, ended: bool) -> _
 
 
 def _last_cell_is_cut(rows: list[list[str]]) -> bool:
-    """With no newline after it, a number is trusted only if it is as long as its column's others."""
+    """With no newline after it, a number is trusted only if it is as long as those above it."""
     last = rows[-1][-1]
     if last.startswith(("(", "[")):
         return not last.endswith(";" if _TREE.match(last) else "]")

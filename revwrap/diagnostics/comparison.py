@@ -24,6 +24,7 @@ from revwrap.diagnostics.mixing import (
 from revwrap.errors import InputError
 
 FALSE_ALARMS = 0.01  # the chance of calling two samples of one posterior different
+WEAK_ESS = 50
 # An estimated ESS is itself uncertain: its sum over lags leaves about this many degrees of freedom.
 _FREEDOM_PER_EFFECTIVE_SAMPLE = 0.2
 
@@ -49,10 +50,11 @@ class Comparison:
         )
 
     @property
-    def least_ess(self) -> float:
-        """Of the parameters, and of the median split, on either side."""
+    def weak(self) -> bool:
+        """Whether on either side a parameter, or the median split, has too low an ESS to tell."""
         sizes = ["ess_a", "ess_b"]
-        return float(pd.concat([self.parameters[sizes].min(), self.splits[sizes].median()]).min())
+        lowest = pd.concat([self.parameters[sizes].min(), self.splits[sizes].median()]).min()
+        return not lowest >= WEAK_ESS
 
 
 def compare_chains(first: Sequence[Chain], second: Sequence[Chain]) -> Comparison:

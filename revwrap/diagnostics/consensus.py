@@ -26,6 +26,11 @@ class SummaryTree:
     support: dict[int, float]
     rooted: bool
 
+    @property
+    def resolved(self) -> float:
+        """The share that it has of a binary tree's inner branches."""
+        return len(self.support) / max(1, len(self.tree.taxa) + self.rooted - 3)
+
     def newick(self) -> str:
         """With support values as the labels of inner nodes."""
         labels = {node: f"{support:.4g}" for node, support in self.support.items()}

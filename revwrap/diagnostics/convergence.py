@@ -13,10 +13,11 @@ import pandas as pd
 from revwrap.data.chain import Chain
 from revwrap.diagnostics import ess
 from revwrap.diagnostics.mixing import Events, Mixing, aligned
+from revwrap.diagnostics.phrases import brief_split, count, some
 
 FEWEST_SAMPLES = 20
 FALSE_ALARMS = 0.01  # the chance that the test between runs fails any split of well-mixed runs
-NEGLIGIBLE_DIFFERENCE = 0.05
+_NEGLIGIBLE, _NEGLIGIBLE_IN_SHORT_RUNS = 0.05, 0.3  # differences in a split's frequency
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,17 @@ class MixingRule:
 
     @property
     def description(self) -> str:
-        size = f"{'ESS in each run' if self.per_run else 'pooled ESS'} of at least {self.ess:g}"
+        size = "an ESS in each run" if self.per_run else "a pooled ESS"
         distance = ""
         if self.ks_distance:
             distance = f", a Kolmogorov-Smirnov distance between runs of at most {self.ks_distance}"
         return (
-            f"Runs were taken to have converged given a rank R-hat of at most {self.rhat}{distance} "
-            f"and a {size} (Vehtari et al. 2021) for the log-likelihood, the tree length and every "
-            "model parameter; the same ESS for every split with a frequency between 0.1 and 0.9; "
-            "and no split differing between runs by more than its ESS explains."
-        ).replace("a ESS", "an ESS")
+            f"Runs were taken to have converged given a rank R-hat of at most {self.rhat}"
+            f"{distance} and {size} of at least {self.ess:g} (Vehtari et al. 2021) for the "
+            "log-likelihood, the tree length and every model parameter; the same ESS for every "
+            "split with a frequency between 0.1 and 0.9; and no split differing between runs by "
+            "more than its ESS explains."
+        )
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,7 @@ def assess(chains: Sequence[Chain], rule: str | Rule = "default") -> Convergence
     result = Convergence(mixing, rule, ())
     shortest = min(map(len, chains))
     if shortest < FEWEST_SAMPLES:
-        finding = f"a run has {shortest} sample{'s' * (shortest != 1)}, too few to judge"
+        finding = f"a run has {count(shortest, 'sample')}, too few to judge"
         problems = [Problem(finding, max(2, 100 / max(shortest, 1)))]
     elif isinstance(rule, FilterRule):
         problems = [*_broken_runs(mixing), *_filter_problems(result, rule)]
@@ -196,7 +198,7 @@ def _broken_runs(mixing: Mixing) -> Iterator[Problem]:
     stuck = mixing.roles.index[still.any(axis=1) & (mixing.roles == "parameter")]
     if frozen or len(stuck):
         what = (
-            f"run {frozen[0] + 1} never" if frozen else f"in one run or more, {_some(stuck)} never"
+            f"run {frozen[0] + 1} never" if frozen else f"in one run or more, {some(stuck)} never"
         )
         remedy = "Check that every parameter has a move, and that the moves are ever accepted."
         yield Problem(f"{what} moved", math.inf if frozen else 2, remedy)
@@ -249,7 +251,7 @@ def _parameter_problems(mixing: Mixing, rule: MixingRule) -> Iterator[Problem]:
         distances = pd.Series(map(_ks_distance, draws), index=table.index, dtype=float)
         if len(failed := distances[distances > rule.ks_distance].sort_values(ascending=False)):
             yield Problem(
-                f"the runs' distributions of {_some(failed.index)} differ (Kolmogorov-Smirnov "
+                f"the runs' distributions of {some(failed.index)} differ (Kolmogorov-Smirnov "
                 f"distance up to {failed.iloc[0]:.3f}, above {rule.ks_distance})",
                 (failed.iloc[0] / rule.ks_distance) ** 2,
             )
@@ -258,18 +260,19 @@ def _parameter_problems(mixing: Mixing, rule: MixingRule) -> Iterator[Problem]:
 def _event_problems(events: Events, rule: MixingRule, kind: str) -> Iterator[Problem]:
     table, runs = events.table, len(events.runs)
     middling = table["frequency"].between(0.1, 0.9).to_numpy()
-    yield from _too_few(table["ess"][middling], events.draws[middling], rule, kind)
+    too_few = list(_too_few(table["ess"][middling], events.draws[middling], rule, kind))
+    yield from too_few
     if runs < 2 or table.empty:
         return
     p_values = events.p_values(rule.ess if rule.per_run else rule.ess / runs)
     tests = max(1, table["ess"].count())
-    failed = table[
-        (p_values < FALSE_ALARMS / tests) & (table["difference"] > NEGLIGIBLE_DIFFERENCE)
-    ]
+    # Runs that are simply too short differ somewhat, which is not worth a second complaint.
+    negligible = _NEGLIGIBLE_IN_SHORT_RUNS if too_few else _NEGLIGIBLE
+    failed = table[(p_values < FALSE_ALARMS / tests) & (table["difference"] > negligible)]
     if len(failed):
         worst = failed.iloc[int(failed["difference"].to_numpy().argmax())].filter(like="run_")
         finding = (
-            f"the runs disagree on {_count(len(failed), kind)}, most on {_brief(worst.name)} "
+            f"the runs disagree on {count(len(failed), kind)}, most on {brief_split(worst.name)} "
             f"(from {worst.min():.2f} to {worst.max():.2f})"
         )
         yield Problem(finding, 2)
@@ -282,7 +285,7 @@ def _too_high(values: pd.Series, limit: float, measure: str) -> Iterator[Problem
     failed = values[values > limit].sort_values(ascending=False)
     if len(failed):
         worst = min(failed.iloc[0], 99)
-        finding = f"{measure} is above {limit} for {_some(failed.index)} (at worst {worst:.3f})"
+        finding = f"{measure} is above {limit} for {some(failed.index)} (at worst {worst:.3f})"
         yield Problem(finding, (worst**2 - 1) / (limit**2 - 1))
 
 
@@ -294,7 +297,7 @@ def _too_few(
         sizes = pd.Series(np.nan_to_num(ess.ess_per_run(draws)).min(axis=1), index=pooled.index)
     failed = sizes[sizes < rule.ess].sort_values()
     if len(failed):
-        what = _count(len(failed), kind) if kind else _some(failed.index)
+        what = count(len(failed), kind) if kind else some(failed.index)
         finding = (
             f"ESS is below {rule.ess:g}{' per run' * rule.per_run} for {what} "
             f"(at worst {math.floor(failed.iloc[0])})"
@@ -305,16 +308,3 @@ def _too_few(
 def _ks_distance(runs: ess.Floats) -> float:
     below = np.array([np.searchsorted(np.sort(run), runs.ravel(), side="right") for run in runs])
     return float(np.ptp(below, axis=0).max() / runs.shape[1])
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _some(names: Sequence[str] | pd.Index) -> str:
-    shown = list(names) if len(names) <= 4 else [*names[:3], f"{len(names) - 3} others"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def _brief(split: object) -> str:
-    return "{" + _some(str(split).split(", ")) + "}"

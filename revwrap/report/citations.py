@@ -1,6 +1,10 @@
 """The works that a report's methods may cite, by the words that cite them."""
 
 WORKS = {
+    "Fabreti and Höhna 2022": (
+        "Fabreti LG, Höhna S. 2022. Convergence assessment for Bayesian phylogenetic analysis "
+        "using MCMC simulation. Methods Ecol Evol 13:77-90."
+    ),
     "Goldman 1993": (
         "Goldman N. 1993. Statistical tests of models of DNA substitution. J Mol Evol 36:182-198."
     ),
@@ -20,6 +24,11 @@ WORKS = {
     "Magee et al. 2021": (
         "Magee AF, Hilton SK, DeWitt WS. 2021. Robustness of phylogenetic inference to model "
         "misspecification caused by pairwise epistasis. Mol Biol Evol 38:4603-4615."
+    ),
+    "Magee et al. 2024": (
+        "Magee AF, Karcher MD, Matsen FA, Minin VN. 2024. How trustworthy is your tree? Bayesian "
+        "phylogenetic effective sample size through the lens of Monte Carlo error. Bayesian Anal "
+        "19:565-593."
     ),
     "Nasrallah and Huelsenbeck 2013": (
         "Nasrallah CA, Huelsenbeck JP. 2013. A phylogenetic model for the detection of epistatic "

@@ -85,7 +85,7 @@ def convergence_sections(
 
 
 def burnin_plot(chains: Sequence[Chain], fraction: float) -> Plot | None:
-    """The whole of each run's likelihood, or failing that its first column, and where it was cut."""
+    """The whole of each run's likelihood, or else of its first column, and where it was cut."""
     traces = Mixing(chains).traces
     name = next((n for n in (*LIKELIHOOD_COLUMNS, *traces[0]) if n in traces[0]), None)
 
