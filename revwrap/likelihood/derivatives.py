@@ -1,0 +1,269 @@
+"""Derivatives of the log-likelihood of unpaired sites, in double precision.
+
+The likelihood is linear in each edge's transition matrix. So one tour that sums, for each edge,
+the outer product of the messages at its ends gives the derivative by every parameter at once.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from revwrap.jit import inner, kernel
+from revwrap.likelihood.elementary import expm1
+from revwrap.likelihood.lanes import (
+    FOUR,
+    ONE,
+    WIDTH,
+    load,
+    maximum,
+    power_of_two,
+    store,
+    total,
+    vector_times,
+)
+from revwrap.likelihood.process import ALPHA, ER, P_INV, PI, set_process
+from revwrap.likelihood.pruning import Part, Pruning, Values, edge_score, locate, send, tabulate
+from revwrap.likelihood.rearrangement import step
+from revwrap.likelihood.topology import Integers, forget, import_tree, tip_count
+from revwrap.models.rates import EXCHANGE, Floats, gamma_rates, rate_matrix, spectrum
+
+_MESSAGE = 4 * WIDTH  # from a message's start to its row of exponents
+_SAME_EIGENVALUE = 1e-7
+
+
+@inner
+def _table_start(part: Part, block: int) -> int:
+    return part.table + block * (part.categories * _MESSAGE + 2 * WIDTH)
+
+
+@inner
+def _weigh_table(part: Part, values: Values, block: int, coefficients: Values, start: int) -> Any:
+    """The sum of a block's rows in the table, each times its coefficient."""
+    row = _table_start(part, block)
+    weighed = vector_times(coefficients, start, load(values, row, FOUR), 0.0)
+    for category in range(1, part.categories):
+        rows = load(values, row + category * _MESSAGE, FOUR)
+        weighed = vector_times(coefficients, start + 4 * category, rows, weighed)
+    return weighed
+
+
+@inner
+def _site_likelihoods(part: Part, values: Values, block: int, coefficients: Values) -> Any:
+    invariant = load(values, _table_start(part, block + 1) - 2 * WIDTH, ONE)
+    return maximum(_weigh_table(part, values, block, coefficients, 0) + invariant, part.floor**2)
+
+
+@inner
+def edge_slopes(pruning: Pruning, length: float) -> tuple[float, float]:
+    """The first two derivatives of `edge_score` by the length."""
+    part, values = pruning.parts[0], pruning.values
+    coefficients = part.transitions  # free between joins
+    decays = load(part.decays, 0, ONE)
+    changes = expm1(decays * length)
+    store(coefficients, 0, changes)
+    store(coefficients, WIDTH, (changes + 1.0) * decays)
+    store(coefficients, 2 * WIDTH, (changes + 1.0) * decays * decays)
+    for category in range(part.categories):
+        coefficients[4 * category + 3] = 1.0
+    first = second = decays * 0.0
+    for block in range(part.blocks):
+        inverse = 1.0 / _site_likelihoods(part, values, block, coefficients)
+        slope = _weigh_table(part, values, block, coefficients, WIDTH) * inverse
+        bend = _weigh_table(part, values, block, coefficients, 2 * WIDTH) * inverse
+        counts = load(values, part.weights + block * WIDTH, ONE)
+        first, second = first + counts * slope, second + counts * (bend - slope * slope)
+    return total(first), total(second)
+
+
+@inner
+def _weigh_patterns(pruning: Pruning, weights: Floats, invariant: Floats) -> None:
+    """After `edge_score`: each pattern's count over its likelihood, and the expected number of
+    invariant sites with each base."""
+    part, values, tips = pruning.parts[0], pruning.values, tip_count(pruning.tree)
+    shared, shared_block, _ = locate(part, FOUR, tips + 1, tips)
+    for block in range(part.blocks):
+        counts = load(values, part.weights + block * WIDTH, ONE)
+        weight = counts / _site_likelihoods(part, values, block, part.coefficients)
+        store(weights, block * WIDTH, weight)
+        if part.p_invariant > 0.0:
+            allowed = shared + block * shared_block
+            top = load(values, _table_start(part, block + 1) - WIDTH, ONE)
+            weight = weight * power_of_two(load(values, allowed + _MESSAGE, ONE) - top)
+            for base in range(4):
+                found = total(weight * load(values, allowed + base * WIDTH, ONE))
+                invariant[base] += found * part.frequencies[base] * part.p_invariant
+
+
+@inner
+def _outer_product(
+    pruning: Pruning, weights: Floats, node: int, other: int, category: int, product: Floats
+) -> None:
+    """Sum, over sites, message[node, i] message[other, j] / likelihood into product[i, j]."""
+    part, values, tips = pruning.parts[0], pruning.values, tip_count(pruning.tree)
+    near, near_block, near_category = locate(part, FOUR, tips, node)
+    far, far_block, far_category = locate(part, FOUR, tips, other)
+    near, far = near + category * near_category, far + category * far_category
+    from_a = from_c = from_g = from_t = load(values, far, FOUR) * 0.0
+    for block in range(part.blocks):
+        top = load(values, _table_start(part, block + 1) - WIDTH, ONE)
+        scales = load(values, near + _MESSAGE, ONE) + load(values, far + _MESSAGE, ONE)
+        weight = load(weights, block * WIDTH, ONE) * power_of_two(scales - top)
+        there = load(values, far, FOUR) * weight
+        from_a = from_a + there * load(values, near, ONE)
+        from_c = from_c + there * load(values, near + WIDTH, ONE)
+        from_g = from_g + there * load(values, near + 2 * WIDTH, ONE)
+        from_t = from_t + there * load(values, near + 3 * WIDTH, ONE)
+        near, far = near + near_block, far + far_block
+    sums = part.transitions  # free between joins
+    store(sums, 0, from_a)
+    store(sums, _MESSAGE, from_c)
+    store(sums, 2 * _MESSAGE, from_g)
+    store(sums, 3 * _MESSAGE, from_t)
+    share = (1.0 - part.p_invariant) / part.categories
+    for entry in range(16):
+        product[entry // 4, entry % 4] = share * total(load(sums, entry * WIDTH, ONE))
+
+
+@inner
+def _transform(left: Floats, matrix: Floats, right: Floats, room: Floats) -> None:
+    """matrix = left @ matrix @ right.T, all 4 x 4."""
+    for i in range(4):
+        for j in range(4):
+            entry = 0.0
+            for k in range(4):
+                entry += left[i, k] * matrix[k, j]
+            room[i, j] = entry
+    for i in range(4):
+        for j in range(4):
+            entry = 0.0
+            for k in range(4):
+                entry += room[i, k] * right[j, k]
+            matrix[i, j] = entry
+
+
+@inner
+def _through_exponential(
+    product: Floats, eigenvalues: Floats, time: float, changes: Floats, by_matrix: Floats
+) -> float:
+    """From a product in the eigenbasis: add to the derivative by the rate matrix in that basis,
+    and return the derivative by time."""
+    by_time = 0.0
+    for k in range(4):
+        changes[k] = math.expm1(eigenvalues[k] * time)
+        by_time += product[k, k] * eigenvalues[k] * (changes[k] + 1.0)
+    for k in range(4):
+        for m in range(4):
+            gap = eigenvalues[k] - eigenvalues[m]
+            if abs(gap) < _SAME_EIGENVALUE:
+                by_matrix[k, m] += product[k, m] * time * (changes[k] + 1.0)
+            else:
+                by_matrix[k, m] += product[k, m] * (changes[k] - changes[m]) / gap
+    return by_time
+
+
+@inner
+def _through_rate_matrix(
+    matrix: Floats, frequencies: Floats, by_matrix: Floats, by_parameter: Floats
+) -> None:
+    """Add the derivatives by the log of each exchangeability and frequency."""
+    by_scale = 0.0
+    for i in range(4):
+        for j in range(4):
+            by_scale += by_matrix[i, j] * matrix[i, j]
+    for i in range(4):
+        by_parameter[PI + i] += by_scale * frequencies[i] * matrix[i, i]
+        for j in range(4):
+            if i != j:
+                slope = by_matrix[i, j] - by_matrix[i, i] - by_scale * frequencies[i]
+                by_parameter[ER + EXCHANGE[i, j]] += slope * matrix[i, j]
+                by_parameter[PI + j] += slope * matrix[i, j]
+
+
+@kernel
+def score_with_gradient(
+    pruning: Pruning, parents: Integers, lengths: Floats, parameters: Floats
+) -> tuple[float, Floats]:
+    """The log-likelihood on the arrays of a binary Tree, and its gradient.
+
+    `parameters` is laid out as in `likelihood.process`. The gradient is by the logarithm of each
+    edge's length, then of each parameter up to P_INV. Exchangeabilities and frequencies count as
+    divided by their sums.
+    """
+    tree, root = pruning.tree, len(parents) - 1
+    import_tree(tree, parents, lengths)
+    set_process(pruning.parts, parameters)
+    forget(pruning.facing)
+    node, ahead = root, tree.neighbours[root, 0] + 0
+    tabulate(pruning, node, ahead)
+    score = edge_score(pruning, lengths[ahead])
+
+    gradient = np.zeros(root + P_INV + 1)
+    by_parameter, weights = gradient[root:], np.empty(pruning.parts[0].blocks * WIDTH)
+    _weigh_patterns(pruning, weights, by_parameter[PI:ALPHA])
+    invariant_sites = 0.0
+    for base in range(4):
+        invariant_sites += by_parameter[PI + base]
+
+    frequencies, alpha, p_invariant = parameters[PI:ALPHA], parameters[ALPHA], parameters[P_INV]
+    matrix = rate_matrix(parameters[ER:PI], frequencies, 0.0)
+    eigenvalues, vectors = spectrum(matrix, frequencies)
+    rates = gamma_rates(alpha)
+    product, room, by_matrix = np.empty((4, 4)), np.empty((4, 4)), np.zeros((4, 4))
+    changes, by_rate = np.empty(4), np.zeros(len(rates))
+    variable_sites = 0.0
+    for position in range(2 * root):
+        if parents[ahead] == node:
+            send(pruning, node, ahead)
+            send(pruning, ahead, node)
+            for category in range(len(rates)):
+                _outer_product(pruning, weights, node, ahead, category, product)
+                _transform(vectors, product, vectors, room)
+                span = lengths[ahead] / (1.0 - p_invariant)
+                time = span * rates[category]
+                by_time = _through_exponential(product, eigenvalues, time, changes, by_matrix)
+                gradient[ahead] += by_time * time
+                by_rate[category] += by_time * span
+                if position == 0:
+                    variable_sites += _count_roots(
+                        product, vectors, frequencies, changes, by_parameter[PI:ALPHA]
+                    )
+        node, ahead = step(tree, node, ahead)
+
+    to_bases, from_bases = np.empty((4, 4)), np.empty((4, 4))
+    for base in range(4):
+        for k in range(4):
+            to_bases[base, k] = vectors[k, base]
+            from_bases[base, k] = vectors[k, base] / frequencies[base]
+    _transform(to_bases, by_matrix, from_bases, room)
+    _through_rate_matrix(matrix, frequencies, by_matrix, by_parameter)
+    by_all_frequencies = 0.0
+    for base in range(4):
+        by_all_frequencies += by_parameter[PI + base]
+    for base in range(4):
+        by_parameter[PI + base] -= by_all_frequencies * frequencies[base]
+
+    # The incomplete gamma function has no closed derivative by its shape.
+    above, below = gamma_rates(alpha * math.exp(1e-4)), gamma_rates(alpha * math.exp(-1e-4))
+    by_speed = 0.0
+    for category in range(len(rates)):
+        by_parameter[ALPHA] += by_rate[category] * (above[category] - below[category]) / 2e-4
+        by_speed += by_rate[category] * rates[category]
+    odds = p_invariant / (1.0 - p_invariant)
+    by_parameter[P_INV] = invariant_sites + odds * (by_speed - variable_sites)
+    return score, gradient
+
+
+@inner
+def _count_roots(
+    product: Floats, vectors: Floats, frequencies: Floats, changes: Floats, counts: Floats
+) -> float:
+    """Add the expected number of sites with each base at an edge's near end; return their sum."""
+    sites = 0.0
+    for base in range(4):
+        for k in range(4):
+            for m in range(4):
+                joint = vectors[k, base] * vectors[m, base] / frequencies[base]
+                counts[base] += joint * product[k, m] * (changes[m] + 1.0)
+        sites += product[base, base] * (changes[base] + 1.0)
+    return sites

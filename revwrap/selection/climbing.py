@@ -1,0 +1,173 @@
+"""Kernels that improve a tree's lengths and topology, with the substitution model held fixed."""
+
+import math
+
+from numpy.random import Generator
+
+from revwrap.jit import inner, kernel
+from revwrap.likelihood.derivatives import edge_slopes
+from revwrap.likelihood.parsimony import Parsimony, list_places, send_sets
+from revwrap.likelihood.pruning import Pruning, edge_score, tabulate
+from revwrap.likelihood.rearrangement import move_joint, start_tour, step, swap_neighbours
+from revwrap.likelihood.topology import (
+    Topology,
+    edge_length,
+    forget,
+    others,
+    set_edge_length,
+    tip_count,
+)
+
+SHORTEST, LONGEST = 1e-9, 100.0
+
+_GAIN = 0.005  # a smaller rise in log-likelihood does not count as a better topology
+_PROMISING = 5.0  # how far a rearrangement may trail and still have its nearby edges refitted
+_UNKNOWN = -math.inf
+
+
+@inner
+def _next_length(length: float, slope: float, bend: float) -> float:
+    """The peak of k ln(t) - n t with these derivatives, which suits short edges better than a
+    parabola does."""
+    pull = -bend * length
+    if pull > max(slope, 0.0):
+        peak = length * pull / (pull - slope)
+    elif bend < 0.0:
+        peak = length - slope / bend
+    else:
+        peak = length * (3.0 if slope > 0.0 else 0.3)
+    return max(SHORTEST, min(peak, 4.0 * length + 0.02, LONGEST))
+
+
+@inner
+def _fit_edge(pruning: Pruning, node: int, other: int, score: float) -> float:
+    """Move the focus to an edge and fit its length, unless that would fall below `score`."""
+    tabulate(pruning, node, other)
+    length = edge_length(pruning.tree, node, other)
+    for _ in range(8):
+        slope, bend = edge_slopes(pruning, length)
+        before, length = length, _next_length(length, slope, bend)
+        if slope * (length - before) < 0.02:
+            break
+    fitted = edge_score(pruning, length)
+    if not fitted > score:
+        return score
+    set_edge_length(pruning.tree, node, other, length)
+    return fitted
+
+
+@inner
+def _interchange(
+    pruning: Pruning, parsimony: Parsimony, node: int, other: int, score: float
+) -> float:
+    """Make the first nearest-neighbour interchange across the focus that raises `score`."""
+    tree, facings = pruning.tree, (pruning.facing, parsimony.facing)
+    length = edge_length(tree, node, other)
+    a, kept = others(tree, node, other)
+    a_length, kept_length = edge_length(tree, node, a), edge_length(tree, node, kept)
+    b, stays = others(tree, other, node)
+    for _ in range(2):
+        b_length, stays_length = edge_length(tree, other, b), edge_length(tree, other, stays)
+        swap_neighbours(tree, facings, node, other, a, b)
+        trial = _fit_edge(pruning, node, other, _UNKNOWN)
+        if trial > score - _PROMISING:
+            for near, far in ((node, b), (node, kept), (other, a), (other, stays), (node, other)):
+                trial = _fit_edge(pruning, near, far, trial)
+        if trial > score + _GAIN:
+            return trial
+        swap_neighbours(tree, facings, node, other, b, a)
+        set_edge_length(tree, node, other, length)
+        set_edge_length(tree, node, a, a_length)
+        set_edge_length(tree, node, kept, kept_length)
+        set_edge_length(tree, other, b, b_length)
+        set_edge_length(tree, other, stays, stays_length)
+        b, stays = stays, b
+    return score
+
+
+@inner
+def _take_cheapest(parsimony: Parsimony, count: int, limit: float) -> int:
+    """The row of the most parsimonious place not yet taken, or 0 if none is within `limit`."""
+    best = 0
+    for row in range(2, count):
+        if parsimony.costs[row] < limit:
+            best, limit = row, parsimony.costs[row]
+    parsimony.costs[best] = math.inf
+    return best
+
+
+@inner
+def _regraft(
+    pruning: Pruning, parsimony: Parsimony, subtree: int, joint: int, places: int, score: float
+) -> float:
+    """Move a subtree to the first of its most parsimonious other places that raises `score`."""
+    tree, facings = pruning.tree, (pruning.facing, parsimony.facing)
+    count = list_places(parsimony, tree, subtree, joint, 1e9)
+    limit = parsimony.costs[0] + 3.0 + 2.0 * math.sqrt(parsimony.costs[0])
+    home = others(tree, joint, subtree)
+    home_lengths = edge_length(tree, joint, home[0]), edge_length(tree, joint, home[1])
+    stem = edge_length(tree, joint, subtree)
+    for _ in range(places):
+        row = _take_cheapest(parsimony, count, limit)
+        if row == 0:
+            break
+        far, near = parsimony.edges[row, 0], parsimony.edges[row, 1]
+        span = edge_length(tree, far, near)
+        halves = span / 2, span / 2
+        move_joint(
+            tree, facings, subtree, joint, (far, near), halves, home_lengths[0] + home_lengths[1]
+        )
+        trial = _fit_edge(pruning, subtree, joint, _UNKNOWN)
+        if trial > score - 2.0 * _PROMISING:
+            for end in (far, near, subtree):
+                trial = _fit_edge(pruning, joint, end, trial)
+        if score - _PROMISING / 2 < trial <= score + _GAIN:
+            trial = _fit_edge(pruning, home[0], home[1], trial)
+            if trial <= score + _GAIN:
+                set_edge_length(tree, home[0], home[1], home_lengths[0] + home_lengths[1])
+            trial = _fit_edge(pruning, joint, subtree, trial)
+        if trial > score + _GAIN:
+            return trial
+        move_joint(tree, facings, subtree, joint, home, home_lengths, span)
+        set_edge_length(tree, joint, subtree, stem)
+    return score
+
+
+@kernel
+def sweep(pruning: Pruning, parsimony: Parsimony, places: int, rng: Generator) -> float:
+    """Tour the tree once, fitting each edge and rearranging; return the log-likelihood.
+
+    Each subtree is tried in up to `places` other places. With 0 there are only interchanges, and
+    with -1 the topology is left alone.
+    """
+    tree, tips = pruning.tree, tip_count(pruning.tree)
+    forget(pruning.facing)
+    forget(parsimony.facing)
+    node, ahead = start_tour(tree, rng)
+    tabulate(pruning, node, ahead)
+    score = edge_score(pruning, edge_length(tree, node, ahead))
+    for _ in range(4 * tips - 6):
+        if node >= tips:  # the step before a tip's was on the same edge
+            score = _fit_edge(pruning, node, ahead, score)
+        if places >= 0 and tips <= node < ahead:
+            score = _interchange(pruning, parsimony, node, ahead, score)
+        if places > 0:
+            if ahead >= tips:
+                score = _regraft(pruning, parsimony, node, ahead, places, score)
+            send_sets(parsimony, tree, node, ahead)
+            send_sets(parsimony, tree, ahead, node)
+        node, ahead = step(tree, node, ahead)
+    return score
+
+
+@kernel
+def shake(tree: Topology, parsimony: Parsimony, longest: float, rng: Generator) -> None:
+    """Make random interchanges across edges no longer than `longest`."""
+    tips = tip_count(tree)
+    node, ahead = start_tour(tree, rng)
+    for _ in range(4 * tips - 6):
+        inside = node >= tips and ahead >= tips
+        if inside and edge_length(tree, node, ahead) <= longest and rng.random() < 0.4:
+            a, b = others(tree, node, ahead)[0], others(tree, ahead, node)[int(rng.random() < 0.5)]
+            swap_neighbours(tree, (parsimony.facing,), node, ahead, a, b)
+        node, ahead = step(tree, node, ahead)
