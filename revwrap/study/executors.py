@@ -26,6 +26,7 @@ Outcome = TypeVar("Outcome")
 
 _QUEUEING_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 _DASK_WINDOW = 2000
+_NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,7 +137,7 @@ def _job_queue(path: PathSource) -> Iterator[Executor]:
     if not shutil.which(command := kind.job_cls.submit_command):
         raise InputError(f"{command} is not on the PATH. Run this where you submit jobs.")
     try:
-        scheduler = {"dashboard": False, **options.pop("scheduler_options", {})}
+        scheduler = _NO_DASHBOARD | options.pop("scheduler_options", {})
         cluster = kind(**{"processes": options["cores"], **options}, scheduler_options=scheduler)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{path}: dask-jobqueue refuses these settings: {error}") from None

@@ -29,7 +29,7 @@ from revwrap.workflows.inputs import default_folder
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 2
-MOST_FAILURES_IN_A_ROW = 25
+MOST_FAILURES_IN_A_ROW = 20  # beyond a whole window, which one dead worker can fail at once
 TRACES = "traces"
 
 
@@ -109,7 +109,7 @@ def _attempt(
             save_record(folder, record)
             advance(1)
             in_a_row = in_a_row + 1 if "error" in record else 0
-            if in_a_row >= MOST_FAILURES_IN_A_ROW:
+            if in_a_row >= executor.window + MOST_FAILURES_IN_A_ROW:
                 raise RevwrapError(
                     f"Stopped after {in_a_row} cells in a row failed, the last with: "
                     f"{record['error']} Put that right and repeat the command."
@@ -123,7 +123,7 @@ def _attempt(
 def _record(folder: Path, cell: Cell, future: Future[Outcome]) -> Record:
     record: Record = {"cell": cell.name, "finished": time.time()}
     if future.cancelled():
-        return record | {"error": "The scheduler went away."}
+        raise RevwrapError("The Dask scheduler went away. Repeat the command to go on.")
     if error := future.exception():
         ours = isinstance(error, RevwrapError)
         return record | {"error": str(error) if ours else f"{type(error).__name__}: {error}"}
