@@ -47,7 +47,7 @@ class PredictiveTest:
 
     def as_dict(self) -> dict[str, float]:
         values = self.defined if self.defined.size else np.array([math.nan])
-        lower, median, upper = np.quantile(values, [0.025, 0.5, 0.975]).tolist()
+        lower, median, upper = np.quantile(values, [0.025, 0.5, 0.975], method="nearest").tolist()
         return {
             "observed": self.observed,
             "p_value": self.p_value,

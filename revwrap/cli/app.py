@@ -45,7 +45,9 @@ app = App(
     result_action="return_value",
     print_error=False,
     exit_on_error=False,
+    suppress_keyboard_interrupt=False,
 )
+app.meta.suppress_keyboard_interrupt = False
 for position, (name, target, summary) in enumerate(COMMANDS):
     app.command(f"revwrap.cli.{target}", name=name, help=summary, sort_key=position)
 

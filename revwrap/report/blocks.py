@@ -80,14 +80,16 @@ def as_html(block: Block) -> str:
 
 
 def format_value(value: object) -> str:
-    """Four significant digits, but never fewer than two decimals above 100."""
+    """Four significant digits, or two decimals above 100. Only exact values are shorter."""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
         return "-"
-    if isinstance(value, float):
-        return f"{value:.2f}" if 100 <= abs(value) < 1e9 else f"{value:.4g}"
-    return str(value)
+    if not isinstance(value, float):
+        return str(value)
+    if 100 <= abs(value) < 1e9:
+        return f"{value:.0f}" if value.is_integer() else f"{value:.2f}"
+    return f"{value:.4g}" if float(f"{value:.4g}") == value else f"{value:#.4g}"
 
 
 def _cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:

@@ -18,7 +18,7 @@ def inference_methods(posterior: Posterior, seed: int) -> str:
         sampling = f"{_priors(analysis)} {_sampling(history, seed)} That left {kept}."
     outcome = "met" if posterior.convergence.converged else "DID NOT meet"
     rule = posterior.convergence.rule.description
-    return f"{_model(analysis)} {sampling} {rule} The runs {outcome} this rule."
+    return f"{_model(analysis)} {sampling}\n\n{rule} The runs {outcome} this rule."
 
 
 def predictive_methods(

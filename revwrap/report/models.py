@@ -1,4 +1,4 @@
-"""The parts of a report that belong to the doublet and reversible-jump models."""
+"""The parts of a report that depend on the model."""
 
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,20 @@ _KINDS = {
     "Wobble": (ORANGE, _WOBBLE),
     "Other": (GREY, [pair for pair in DOUBLETS if pair not in _WATSON_CRICK + _WOBBLE]),
 }
+
+_MEANINGS = {
+    "TL": "TL is the tree length",
+    "mu": "mu is its prior mean",
+    "er[1]": "er runs AC, AG, AT, CG, CT, GT",
+    "pi[1]": "pi runs A, C, G, T",
+    "df[1]": "df runs AA, AC, ..., TT",
+    "alpha": "alpha is the gamma shape",
+    "p_inv": "p_inv is the share of invariant sites",
+}
+
+
+def parameter_key(columns: pd.Index) -> str:
+    return "; ".join(meaning for name, meaning in _MEANINGS.items() if name in columns) + "."
 
 
 def doublet_finding(estimates: pd.DataFrame) -> str:

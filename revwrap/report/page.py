@@ -47,7 +47,7 @@ def write_report(
     name: str = "report.html",
 ) -> Path:
     """`methods` says what was run, in words fit for a paper. The works it cites are listed."""
-    sections = [*sections, Section("Methods", [methods])]
+    sections = [*sections, Section("Methods", methods.split("\n\n"))]
     bodies = ["\n".join(_render(block, folder) for block in part.blocks) for part in sections]
     references = "".join(f"<li>{html.escape(work)}</li>" for work in cited_in(methods))
     bodies[-1] += f'<ul class="references">{references}</ul>'

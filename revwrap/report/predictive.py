@@ -81,7 +81,7 @@ def _table(tests: Mapping[str, PredictiveTest]) -> pd.DataFrame:
 
 
 def _draw_histograms(figure: "Figure", tests: Mapping[str, PredictiveTest]) -> None:
-    panels = figure.subplots(1, len(tests), squeeze=False)[0]
+    panels = figure.subplots(1, len(tests), squeeze=False, gridspec_kw={"wspace": 0.1})[0]
     for axes, (name, test) in zip(panels, tests.items(), strict=True):
         if math.isnan(test.p_value):
             axes.set_title(f"{TITLES[name]}: undefined")

@@ -1,11 +1,13 @@
 """From an alignment to a verdict: does the model miss dependence between its sites?"""
 
 import dataclasses
+import hashlib
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pandas as pd
 from cyclopts import Parameter
@@ -29,13 +31,21 @@ from revwrap.report.predictive import (
     further_section,
     further_table,
 )
+from revwrap.runs.derived import pooled
 from revwrap.runs.engines import choose_engine
-from revwrap.runs.folder import OutputFolder
+from revwrap.runs.folder import OutputFolder, claim_folder
+from revwrap.runs.record import analysis_settings, save_analysis
 from revwrap.runs.samples import spaced_samples
 from revwrap.settings import AlignmentSource, keywords
+from revwrap.workflows.foreign_runs import ForeignRunSettings, Reading, read_posterior
 from revwrap.workflows.infer import Inference, InferSettings, sampled
-from revwrap.workflows.inputs import build_analysis, source_name
+from revwrap.workflows.inputs import build_analysis, default_folder, files_among, source_name
 from revwrap.workflows.result import Result
+
+if TYPE_CHECKING:
+    from revwrap.workflows.logged_runs import LogSource as Logs
+else:
+    Logs = list[Path]
 
 OwnStatistics = Mapping[str, Callable[[Alignment], float]]
 
@@ -46,7 +56,9 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckSettings(InferSettings):
+class CheckSettings(ForeignRunSettings, InferSettings):
+    logs: Annotated[Logs | None, Parameter(name="--from", consume_multiple=True)] = None
+    """Check the model of an existing run instead of sampling: its logs and trees, or their folder."""
     replicates: int | None = None
     """Alignments to simulate from the posterior: by default 200, or 102 with --preset paper."""
     statistics: Annotated[OwnStatistics | None, Parameter(parse=False)] = None
@@ -55,6 +67,14 @@ class CheckSettings(InferSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require_count("replicates", 1, 10**6)
+        if self.logs is None:
+            misplaced, problem = ["burnin", "column", "params"], "needs --from, an existing run"
+        else:
+            misplaced = ["model", "branch_prior", "runs", "generations", "max_generations"]
+            problem = "cannot go with --from, which takes the model and samples from the logs"
+        for name in misplaced:
+            if getattr(self, name) != getattr(CheckSettings, name):
+                raise InputError(f"--{name.replace('_', '-')} {problem}.")
 
     @property
     def replicate_count(self) -> int:
@@ -110,7 +130,8 @@ class Check(Result):
         ]
 
     def summary(self) -> list[Block]:
-        return [*self.verdicts(), self.table, CONVENTION, f"Report: {self.report}"]
+        reading = [] if self.inference.posterior.history else [self.inference.confirmation]
+        return [*self.verdicts(), *reading, self.table, CONVENTION, f"Report: {self.report}"]
 
     def as_dict(self) -> dict[str, Any]:
         adjusted, detecting = self.dependence.adjusted, self.dependence.detecting
@@ -130,13 +151,43 @@ class Check(Result):
 @keywords(CheckSettings)
 def check(source: AlignmentSource, settings: CheckSettings) -> Check:
     """Infer the posterior, simulate from it, and test whether the data's sites are dependent."""
-    analysis = build_analysis(source, settings)
+    reading = None if settings.logs is None else read_posterior(settings.logs, source, settings)
+    analysis = reading.posterior.analysis if reading else build_analysis(source, settings)
     statistics = _statistics(analysis.alignment, settings.statistics or {})
     engine = choose_engine(settings)
-    with sampled(source, analysis, engine, settings) as (inference, folder):
+    with (
+        _adopted(source, reading, engine, settings)
+        if reading
+        else sampled(source, analysis, engine, settings)
+    ) as (inference, folder):
         result = _test(inference, engine, statistics, settings, folder)
         _write(result, engine, source_name(source), folder)
     return result
+
+
+@contextmanager
+def _adopted(
+    source: AlignmentSource, reading: Reading, engine: Engine, settings: CheckSettings
+) -> Iterator[tuple[Inference, OutputFolder]]:
+    """As `sampled`, for a run that someone else made."""
+    posterior = reading.posterior
+    identity = analysis_settings(posterior.analysis) | {
+        "priors": None,
+        "logs_sha256": reading.runs.identity,
+        "values_read_sha256": hashlib.sha256(
+            pooled(posterior.chains).to_numpy().tobytes()
+        ).hexdigest(),
+        "engine": engine.name,
+        "preset": settings.preset,
+    }
+    name = default_folder(source, "from-logs.revwrap")
+    inputs = files_among(source, settings.structure, settings.tree, *reading.runs.files)
+    with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
+        save_analysis(folder, posterior.analysis)
+        yield (
+            Inference(posterior, folder.path, folder.seed, reading.confirmation, reading.confirmed),
+            folder,
+        )
 
 
 def _statistics(alignment: Alignment, own: OwnStatistics) -> list[Statistics]:
@@ -210,4 +261,6 @@ def _write(result: Check, engine: Engine, name: str, folder: OutputFolder) -> No
             analysis, result.dependence, len(simulated), engine.name, engine.version
         ),
     ]
-    write_report(folder, f"Check of {analysis.model.name} on {name}", sections, " ".join(methods))
+    write_report(
+        folder, f"Check of {analysis.model.name} on {name}", sections, "\n\n".join(methods)
+    )

@@ -19,7 +19,7 @@ from revwrap.models.analysis import Analysis
 from revwrap.report.blocks import Block, Verdict
 from revwrap.report.convergence import convergence_sections, parameter_table
 from revwrap.report.methods import inference_methods
-from revwrap.report.models import doublet_finding, doublet_section, submodel_section
+from revwrap.report.models import doublet_finding, doublet_section, parameter_key, submodel_section
 from revwrap.report.page import Section, write_report
 from revwrap.runs.derived import double_share_summary, pooled, submodel_probabilities
 from revwrap.runs.engines import choose_engine
@@ -51,12 +51,13 @@ class InferSettings(OutputSettings, SamplingSettings, ModelSettings):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inference(Result):
-    """`confirmation` says how the log compares with the reference likelihood."""
+    """`confirmed` is whether the reference likelihood reproduced the log, as `confirmation` says."""
 
     posterior: Posterior
     folder: Path
     seed: int
     confirmation: str
+    confirmed: bool = True
 
     @property
     def converged(self) -> bool:
@@ -102,7 +103,7 @@ class Inference(Result):
     def summary(self) -> list[Block]:
         table = parameter_table(self.posterior.convergence)
         table = table.drop(["Posterior", "Prior", "submodel"], errors="ignore")
-        blocks: list[Block] = [self.convergence_verdict(), table]
+        blocks: list[Block] = [self.convergence_verdict(), table, parameter_key(table.index)]
         if self.posterior.analysis.model.doublet:
             blocks.append(doublet_finding(self.parameters))
         if self.submodels is not None:
@@ -122,6 +123,8 @@ class Inference(Result):
             "seed": self.seed,
             "folder": self.folder,
             "converged": self.converged,
+            "confirmed": self.confirmed,
+            "confirmation": self.confirmation,
             "convergence": convergence,
             "sampling": history and dataclasses.asdict(history),
             "parameters": self.parameters.to_dict("index"),
@@ -137,7 +140,9 @@ class Inference(Result):
             folder.write_table("submodels.csv", self.submodels)
 
     def sections(self) -> list[Section]:
-        sections = convergence_sections(self.posterior.convergence)
+        estimates, *mixing = convergence_sections(self.posterior.convergence)
+        key = parameter_key(self.parameters.index)
+        sections = [Section(estimates.title, [*estimates.blocks, key]), *mixing]
         if self.posterior.analysis.model.doublet:
             sections.insert(0, doublet_section(self.samples, self.parameters))
         if self.submodels is not None:
@@ -191,8 +196,8 @@ def sampled(
         rescoring = rescore(analysis, posterior.chains, count)
         if not rescoring.agrees:
             raise RevwrapError(
-                f"{rescoring.verdict} The samples in {folder.path} cannot be trusted. Please report "
-                "this, and try the other --engine."
+                f"{rescoring.verdict} The samples in {folder.path} cannot be trusted. Please "
+                "report this, and try the other --engine."
             )
         assert posterior.history is not None
         folder.note(sampling=dataclasses.asdict(posterior.history), confirmation=rescoring.verdict)

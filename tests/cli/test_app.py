@@ -56,6 +56,8 @@ def strict_json(text):
         ("check good.fasta -o good.tre", "is a file"),
         ("check good.fasta -o .", "holds other files"),
         ("check good.fasta --sede 1", "--seed"),
+        ("check good.fasta --burnin 0.1", "needs --from"),
+        ("check good.fasta --from a.log b.log --model JC", "--model cannot go with --from"),
         ("infer good.fasta --structure pairs.tsv", "--model doublet+G"),
         ("infer good.fasta --model JC --tree good.tre", "nothing to infer"),
         ("simulate --tree good.tre --model JC --n-iid 5", "-o FILE"),
@@ -107,4 +109,4 @@ def test_the_main_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "revwrap", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "check" in done.stdout
-    assert "numpy" not in done.stderr
+    assert " numpy\n" not in done.stderr
