@@ -6,12 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.adequacy.bit_sets import PRESENT, information_sums, pack_columns
+from revwrap.adequacy.bit_sets import (
+    PRESENT,
+    Words,
+    information_partners,
+    information_sums,
+    pack_columns,
+)
 from revwrap.data.alignment import MISSING
+from revwrap.errors import InputError
 
 # Shape (taxa, sites), as `Alignment.bases`.
 Bases = NDArray[np.uint8]
 
+MAX_PATTERNS = 100_000  # the time grows with their square, to about a minute an alignment here
 _ROUNDING = 1e-11
 
 
@@ -46,13 +54,40 @@ def mutual_information_summary(bases: Bases) -> tuple[float, float]:
     return largest / taxa, central_fourth / variance**2 - 3
 
 
+def most_informative_partners(bases: Bases) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """For each column, the other with which its MI is largest, and that MI."""
+    packed = _packed(bases)
+    order = np.argsort(packed[:, 0], kind="stable")
+    best, partners = np.full(len(order), -np.inf), np.zeros(len(order), dtype=np.int64)
+    information_partners(*_counting_tables(packed[order], bases), best, partners)
+    in_place = np.argsort(order)
+    return order[partners][in_place], best[in_place] / len(bases)
+
+
 def _information_sums(bases: Bases) -> tuple[float, ...]:
-    taxa, sites = bases.shape
-    words = -(-taxa // 64)
-    packed = np.zeros((sites, 1 + 5 * words), dtype=np.uint64)
-    pack_columns(np.require(bases, np.uint8, "CW"), packed)
+    packed = _packed(bases)
     # A column with one base has no information about any other.
     patterns, weights = _distinct_rows(packed[packed[:, 0] > 1])
+    return information_sums(*_counting_tables(patterns, bases), weights.astype(np.float64))
+
+
+def _packed(bases: Bases) -> Words:
+    taxa, sites = bases.shape
+    packed = np.zeros((sites, 1 + 5 * -(-taxa // 64)), dtype=np.uint64)
+    pack_columns(np.require(bases, np.uint8, "CW"), packed)
+    return packed
+
+
+def _counting_tables(
+    patterns: Words, bases: Bases
+) -> tuple[Words, NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """The kernels' first four arguments, for packed patterns in order of their number of bases."""
+    taxa, words = len(bases), patterns.shape[1] // 5
+    if len(patterns) > MAX_PATTERNS:
+        raise InputError(
+            f"{len(patterns):,} different variable columns are more than the limit of "
+            f"{MAX_PATTERNS:,} for comparing every pair. Choose a part with --sites or --charset."
+        )
     sets = np.ascontiguousarray(patterns[:, 1:].T).reshape(5, words, len(patterns))
     starts = np.searchsorted(patterns[:, 0].astype(np.int64), [1, 2, 3, 4, 1])
     counts = np.arange(taxa + 1.0)
@@ -61,7 +96,7 @@ def _information_sums(bases: Bases) -> tuple[float, ...]:
     if bases.max() < MISSING:
         sets = sets[:PRESENT]
         offsets += c_log_c[taxa] / 2 - c_log_c[np.bitwise_count(sets).sum(axis=1)].sum(axis=0)
-    return information_sums(sets, starts, weights.astype(np.float64), offsets, c_log_c)
+    return sets, starts, offsets, c_log_c
 
 
 def _distinct_rows(table: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:

@@ -42,10 +42,10 @@ class Dependence:
     def finding(self, model: str) -> str:
         allowing = f"allowing for {sum(not math.isnan(p) for p in self.adjusted.values())} tests"
         if self.detected:
-            return (
-                f"Dependence between sites detected: {model} does not explain "
-                f"{self._listed(self.detecting)}, even {allowing}."
-            )
+            what = "Misfit detected, which may be dependence between sites"
+            if "pairing" in self.detecting:
+                what = "Dependence between sites detected"
+            return f"{what}: {model} does not explain {self._listed(self.detecting)}, {allowing}."
         finding = f"Dependence between sites, beyond what {model} explains, was not detected."
         if low := [name for name, test in self.tests.items() if test.p_value < LEVEL]:
             finding += f" The excess in {self._listed(low)} is not significant after {allowing}."
@@ -54,19 +54,18 @@ class Dependence:
     def advice(self, doublet: bool) -> str:
         if not self.detected:
             return "That does not show that the model is right: these tests miss weak dependence."
-        if self.detecting == ["g93"]:
-            return (
-                "Only G93 responded. It counts repeated columns, so other misfit, such as in the "
-                "rates of sites, can also raise it. Treat clade support with caution."
-            )
         remedy = (
             "The structure may lack some pairs, or the dependence may not be base pairing."
             if doublet
             else "If the sites pair, as in RNA stems, fit --model doublet+G --structure FILE."
         )
+        keep = "which still inform the tree, but expect clade support to be overconfident"
+        if "pairing" in self.detecting:
+            return f"Keep the sites, {keep}. {remedy}"
         return (
-            "Keep the sites, which still inform the tree, but expect clade support to be "
-            f"overconfident. {remedy}"
+            "G93 and MI also respond when sites differ in rate or composition more than the model "
+            f"allows, as codon positions do. If the sites are dependent, keep them all, {keep}. "
+            f"{remedy}"
         )
 
     def _listed(self, names: list[str]) -> str:

@@ -92,7 +92,7 @@ def claim_folder(
             log.info("Continuing in %s, which holds this analysis.", path)
             yield OutputFolder(path, record)
             return
-        checksums = {str(source): file_checksum(source) for source in inputs}
+        checksums = {str(file): file_checksum(file) for file in inputs if Path(file).is_file()}
         if record:
             _remove_results(path, record["files"], inputs)
         folder = OutputFolder(path, {"format_version": FORMAT_VERSION})

@@ -58,7 +58,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class CheckSettings(ForeignRunSettings, InferSettings):
     logs: Annotated[Logs | None, Parameter(name="--from", consume_multiple=True)] = None
-    """Check the model of an existing run instead of sampling: its logs and trees, or their folder."""
+    """Check an existing run instead of sampling: its logs and trees, or their folder."""
     replicates: int | None = None
     """Alignments to simulate from the posterior: by default 200, or 102 with --preset paper."""
     statistics: Annotated[OwnStatistics | None, Parameter(parse=False)] = None
@@ -196,13 +196,12 @@ def _statistics(alignment: Alignment, own: OwnStatistics) -> list[Statistics]:
         numbered = dataclasses.replace(plain, columns=alignment.columns)
         return {name: float(function(numbered)) for name, function in own.items()}
 
-    if not own:
-        return [epistasis_statistics, descriptive_statistics]
-    # Calling the user's functions now shows a fault in one before any time is spent sampling.
-    taken = {*TITLES, *descriptive_statistics(alignment.bases)} & users(alignment.bases).keys()
-    if taken:
+    # Measuring the data now shows any fault or limit before time is spent on sampling.
+    bases = alignment.bases
+    ours = {*TITLES, *epistasis_statistics(bases), *descriptive_statistics(bases)}
+    if taken := ours & users(bases).keys():
         raise InputError(f"revwrap has its own statistic {min(taken)!r}. Give yours another name.")
-    return [epistasis_statistics, descriptive_statistics, users]
+    return [epistasis_statistics, descriptive_statistics, *([users] if own else [])]
 
 
 def _test(

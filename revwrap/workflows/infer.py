@@ -51,7 +51,7 @@ class InferSettings(OutputSettings, SamplingSettings, ModelSettings):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inference(Result):
-    """`confirmed` is whether the reference likelihood reproduced the log, as `confirmation` says."""
+    """`confirmed` is whether the reference likelihood reproduced the log."""
 
     posterior: Posterior
     folder: Path

@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revwrap.adequacy.descriptive import descriptive_statistics
-from revwrap.adequacy.epistasis import epistasis_statistics
+from revwrap.adequacy.epistasis import MAX_PATTERNS, epistasis_statistics
 from revwrap.adequacy.predictive import PredictiveTest, predictive_tests
 from revwrap.data.alignment import MISSING
 from revwrap.data.alignment_files import read_alignment
+from revwrap.errors import InputError
 
 
 def as_bases(*rows):
@@ -76,6 +77,12 @@ def test_degenerate_alignments_give_nan_without_warnings(rows):
     bases = as_bases(*rows)
     assert math.isnan(epistasis_statistics(bases)["mi_kurtosis"])
     assert math.isnan(descriptive_statistics(bases)["tajima_d"])
+
+
+def test_too_many_patterns_are_refused_at_once():
+    bases = np.random.default_rng(1).integers(4, size=(30, MAX_PATTERNS + 9), dtype=np.uint8)
+    with pytest.raises(InputError, match="--sites"):
+        epistasis_statistics(bases)
 
 
 def test_descriptive_statistics_match_dendropy_and_scipy():
