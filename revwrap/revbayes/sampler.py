@@ -1,0 +1,122 @@
+"""The runs of one analysis on RevBayes."""
+
+import json
+import time
+import weakref
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from revwrap.data.chain import Chain
+from revwrap.data.logs import PROBABILITIES, read_chains
+from revwrap.data.text import write_text
+from revwrap.data.tree_traces import reorder_tips
+from revwrap.engine import Sampling, Schedule
+from revwrap.errors import InputError
+from revwrap.likelihood.starting_tree import starting_tree
+from revwrap.models.analysis import Analysis
+from revwrap.revbayes.forecast import forecast
+from revwrap.revbayes.inputs import aliases, input_files, tree_text
+from revwrap.revbayes.plan import (
+    Plan,
+    checkpoint_interval,
+    model_context,
+    needs_scaling,
+    plan_runs,
+)
+from revwrap.revbayes.processes import Launcher, temporary_folder
+from revwrap.revbayes.program import Program
+from revwrap.revbayes.run import Run
+
+
+class RevBayesSampler:
+    def __init__(self, program: Program, analysis: Analysis, sampling: Sampling) -> None:
+        self._program, self._analysis, self._sampling = program, analysis, sampling
+        self._seconds = 0.0
+        folder = sampling.folder or self._temporary_folder()
+        wanted = plan_runs(analysis, sampling.generations, sampling.paper)
+        self._plan = _settle_plan(wanted, program, folder)
+        interval, scaling = checkpoint_interval(analysis), needs_scaling(analysis)
+        contexts = prepare_runs(program, analysis, sampling, folder)
+        self._runs = [
+            Run(folder, name, seed, self._plan, interval, scaling, context)
+            for seed, (name, context) in zip(sampling.seeds, contexts.items(), strict=True)
+        ]
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self._plan.burnin, self._plan.first, self._plan.cap)
+
+    def extend(self, generations: int) -> list[Chain]:
+        target = self._plan.burnin + generations
+        work = sum(max(0, target - run.generation) for run in self._runs)
+        task = f"{generations:,} generations of each run"
+        launcher, started = Launcher(self._program), time.monotonic()
+        with forecast(task, work, self._seconds) as advance:
+            launcher.map(
+                lambda run: run.extend(target, launcher, advance), self._runs, self._sampling.cores
+            )
+        self._seconds += time.monotonic() - started
+        return [self._read(run, target) for run in self._runs]
+
+    def _read(self, run: Run, target: int) -> Chain:
+        (chain,) = read_chains([run.log])
+        iterations = chain.values.index
+        chain = chain.take(
+            np.flatnonzero((iterations >= self._plan.burnin) & (iterations <= target))
+        )
+        # A JSON log leaves out a log probability that is always 0.
+        zeros = {name: 0.0 for name in PROBABILITIES if name not in chain.values}
+        values = chain.values.assign(**zeros)[self._analysis.log_columns]
+        values.index -= self._plan.burnin
+        if chain.trees is None:
+            return Chain(values)
+        taxa = self._analysis.alignment.taxa
+        return Chain(values, replace(reorder_tips(chain.trees, aliases(len(taxa))), taxa=taxa))
+
+    def _temporary_folder(self) -> Path:
+        folder = temporary_folder()
+        weakref.finalize(self, folder.cleanup)
+        return Path(folder.name)
+
+
+def prepare_runs(
+    program: Program, analysis: Analysis, sampling: Sampling, folder: Path
+) -> dict[str, dict[str, Any]]:
+    """Write the input files, and return each run's name and template variables."""
+    if analysis.model.jump:
+        program.require((1, 3, 0), "Reversible jump")
+    alignment = analysis.alignment
+    taxa = aliases(len(alignment.taxa))
+    files, texts = input_files(alignment, analysis.pairs, analysis.tree, taxa)
+    for name, text in texts.items():
+        write_text(folder / name, text)
+    context = model_context(analysis, files, taxa[0], program.release, sampling.paper)
+    # Only JSON logs hold vectors and branch lengths to full precision.
+    context["json_log"] = program.release >= (1, 2, 3)
+    contexts = {}
+    for number, seed in enumerate(sampling.seeds, 1):
+        name = f"run_{number}"
+        contexts[name] = dict(context)
+        if analysis.tree is None and not sampling.paper:  # the authors start from the prior
+            contexts[name]["starting_tree"] = start = f"{name}/start.tre"
+            tree = starting_tree(alignment, np.random.default_rng(seed))
+            write_text(folder / start, tree_text(tree, taxa))
+    return contexts
+
+
+def _settle_plan(wanted: Plan, program: Program, folder: Path) -> Plan:
+    """Runs that have begun keep their burn-in and thinning."""
+    path = folder / "plan.json"
+    if not path.exists():
+        write_text(path, json.dumps({"version": program.version, **asdict(wanted)}) + "\n")
+    held = json.loads(path.read_bytes())
+    version = held.pop("version")
+    if version != program.version:
+        raise InputError(
+            f"RevBayes {version} began the runs in {folder}, and {program.version} cannot continue "
+            "them. Give that version with --rb, or give another -o."
+        )
+    return replace(Plan(**held), first=wanted.first, cap=wanted.cap)
