@@ -11,6 +11,7 @@ from revwrap.data.chain import Chain
 from revwrap.data.splits import find_splits
 from revwrap.data.tree_traces import reorder_tips
 from revwrap.diagnostics import ess
+from revwrap.diagnostics.convergence import FEWEST_SAMPLES
 from revwrap.diagnostics.ess import Floats
 from revwrap.diagnostics.mixing import (
     LISTED_FREQUENCY,
@@ -59,6 +60,12 @@ class Comparison:
 
 def compare_chains(first: Sequence[Chain], second: Sequence[Chain]) -> Comparison:
     """Compare the columns that both have by name, and the splits if both have trees."""
+    shortest = min([*first, *second], key=len)
+    if len(shortest) < FEWEST_SAMPLES:
+        raise InputError(
+            f"{shortest.source} has {len(shortest)} samples after burn-in, too few to estimate its "
+            f"Monte Carlo error. Give runs with {FEWEST_SAMPLES} or more."
+        )
     sides = Mixing(first), Mixing(second)
     names = [side.roles.index[side.roles.isin(["parameter", "choice"])].tolist() for side in sides]
     both = [name for name in sides[0].roles.index if name in sides[1].roles]

@@ -1,0 +1,128 @@
+import json
+
+import dendropy
+import numpy as np
+import pandas as pd
+import pytest
+
+import revwrap
+from revwrap.cli.app import main
+from revwrap.data.logs import write_chain
+from tests.diagnostics.synthetic import make_runs, some_probabilities
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run_json(capsys):
+    def run(*arguments):
+        status = main([*map(str, arguments), "--json"])
+        return status, json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def write_runs(folder, seed, shift=0):
+    for run, chain in enumerate(
+        make_runs(np.random.default_rng(seed), some_probabilities(4), 2, 600, 0), 1
+    ):
+        chain.values["alpha"] += shift
+        write_chain(chain, folder / f"x_run_{run}.log", folder / f"x_run_{run}.trees")
+    return folder
+
+
+def test_diagnose_gives_a_verdict_trees_and_a_report(tmp_path, run_json):
+    logs = write_runs(tmp_path / "logs", 1)
+    status, result = run_json("diagnose", logs)
+    assert (status, result["converged"], result["burnin"]) == (0, True, 0)
+    assert min(result["tree_ess"]) > 400
+    folder = tmp_path / "x.diagnosis"
+    assert (folder / "report.html").read_text().count("<figure>") == 4
+    for name in ("consensus.nex", "map.nex"):
+        assert len(dendropy.Tree.get(path=folder / name, schema="nexus").taxon_namespace) == 12
+
+    status, result = run_json(
+        "diagnose", logs / "*.log", "--burnin", "0.9", "--true-tree", folder / "map.nex"
+    )
+    assert (status, result["samples"]) == (3, [60, 60])
+    assert result["rf"]["min"] == 0
+
+
+@pytest.mark.parametrize("burnin", ["1", "25", "nan"])
+def test_burnin_is_always_a_fraction(run_json, burnin):
+    status, result = run_json("diagnose", "x.log", "--burnin", burnin)
+    assert status == 2
+    assert "the fraction of each run" in result["error"]
+
+
+def test_compare_passes_one_posterior_and_fails_another(tmp_path, run_json):
+    a, b, c = (
+        write_runs(tmp_path / name, seed, shift)
+        for name, seed, shift in [("a", 1, 0), ("b", 2, 0), ("c", 3, 0.4)]
+    )
+    status, result = run_json("compare", a, b)
+    assert (status, result["agrees"]) == (0, True)
+    status, result = run_json("compare", *a.iterdir(), "--against", *c.iterdir())
+    assert (status, result["agrees"]) == (1, False)
+    assert "explains, on alpha." in result["verdict"]
+    assert run_json("compare", a, b, c)[0] == 2
+
+
+def test_the_papers_measures(real_data, run_json):
+    truth = real_data / "paper/simulation_tree_tunicates.tre"
+    status, result = run_json(
+        "diagnose", real_data / "logs/paper_layout", "--preset", "paper", "--true-tree", truth
+    )
+    assert status == 0
+    found = [
+        result["asdsf"],
+        result["psrf_tree_length"],
+        result["branch_score"]["mean"],
+        result["consensus"]["resolved"],
+        result["consensus"]["wrong"],
+    ]
+    expected = [0.0171620955, 0.9947714653, 0.2966214077, 0.8297872340, 0.1538461538]
+    assert found == pytest.approx(expected, abs=1e-8)
+    rf = {"mean": 28.5605095541, "min": 16, "q025": 22, "median": 28, "q975": 36, "max": 38}
+    assert result["rf"] == pytest.approx(rf, abs=1e-8)
+
+
+def test_mrbayes_own_summaries(real_data):
+    folder = real_data / "logs/mrbayes_primates"
+
+    def theirs(suffix):
+        return pd.read_csv(folder / f"primates.nex.{suffix}", sep=r"\s+", skiprows=1, index_col=0)
+
+    diagnosis = revwrap.diagnose(folder, burnin=0.25)
+    parameters = theirs("pstat")
+    ours = diagnosis.parameters.loc[parameters.index]
+    assert ours["mean"].tolist() == pytest.approx(parameters["Mean"].tolist(), rel=1e-6)
+    assert ours["median"].tolist() == pytest.approx(parameters["Median"].tolist(), rel=2e-3)
+
+    nexus = dendropy.Tree.get(
+        path=folder / "primates.nex.con.tre", schema="nexus", preserve_underscores=True
+    )
+    taxa = np.array(nexus.taxon_namespace.labels())
+    frequencies = {
+        frozenset(name.split(", ")): p for name, p in diagnosis.splits["frequency"].items()
+    }
+    splits = theirs("tstat").join(theirs("parts"))
+    assert len(frequencies) == len(splits)
+    for marks, probability in zip(splits["Partition"], splits["Probability(=s)"], strict=True):
+        side = np.array(list(marks)) == "*"
+        found = frequencies.get(frozenset(taxa[side])) or frequencies[frozenset(taxa[~side])]
+        assert found == pytest.approx(probability, abs=1e-7)
+    assert diagnosis.consensus.tree.length == pytest.approx(theirs("vstat")["Mean"].sum(), rel=1e-6)
+
+
+def test_every_real_set_of_logs_is_diagnosed(real_data):
+    folders = list((real_data / "logs").iterdir())
+    assert len(folders) >= 7
+    for folder in folders:
+        diagnosis = revwrap.diagnose(folder)
+        assert diagnosis.report.is_file()
+        assert diagnosis.consensus.rooted == ("beast" in folder.name or "FBD" in folder.name)
+        assert diagnosis.convergence.advice in str(diagnosis).replace("\n", " ")
