@@ -61,7 +61,8 @@ def rate_categories(alpha: float | None, p_invariant: float) -> list[tuple[float
     """(probability, rate) of each category. A gamma category's rate is its mean."""
     rates = [1.0]
     if alpha is not None:
-        cuts = [gammaincinv(alpha, k / GAMMA_CATEGORIES) for k in range(GAMMA_CATEGORIES + 1)]
+        levels = [k / GAMMA_CATEGORIES for k in range(GAMMA_CATEGORIES + 1)]
+        cuts = [float(gammaincinv(alpha, level)) for level in levels]
         shares = [float(gammainc(alpha + 1, cut)) for cut in cuts]
         rates = [GAMMA_CATEGORIES * (high - low) for low, high in pairwise(shares)]
     variable = 1 - p_invariant

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from revwrap.adequacy.pairing import pairing_test
 from revwrap.adequacy.predictive import predictive_tests
 from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
@@ -54,6 +55,9 @@ def run_cell(design: Design, keep_traces: bool, cell: Cell) -> Outcome:
             samples = spaced_samples(posterior.chains, design.predictive_replicates, None)
             replicates = simulate_replicates(engine, analysis, samples, seed)
             tests = predictive_tests(alignment.bases, replicates)
+        if design.pairing:
+            with _timed(cpu_seconds, "pairing"):
+                tests["pairing"] = pairing_test(analysis, samples, seed)
         row |= {name: test.observed for name, test in tests.items()}
         row |= {f"p_{name}": test.p_value for name, test in tests.items()}
     return Outcome(row, cpu_seconds, (alignment, pairs, posterior.chains) if keep_traces else None)

@@ -81,14 +81,10 @@ def _estimate(
     if np.ptp(rows[:, 2]) == 0:
         return impossible("the response never varies")
     # g rises, so a measure of error is negated.
-    columns = (rows * [1, 1, math.copysign(1, slopes[0])]).T
-
-    def fit(n_i: Floats, n_e: Floats, y: Floats) -> float:
-        return fit_worth(n_i, n_e, y, spline)
-
-    r = fit(*columns)
+    n_i, n_e, y = (rows * [1, 1, math.copysign(1, slopes[0])]).T
+    r = fit_worth(n_i, n_e, y, spline)
     resamples = (rng.integers(len(rows), size=len(rows)) for _ in range(bootstraps))
-    bootstrap = np.array([fit(*columns[:, chosen]) for chosen in resamples])
+    bootstrap = np.array([fit_worth(n_i[i], n_e[i], y[i], spline, near=r) for i in resamples])
     reported = (r, *percentile_interval(bootstrap))
     at_edge = any(min(value - LOWEST_R, HIGHEST_R - value) < 0.01 for value in reported)
     note = f"reaches the end of the range searched, {LOWEST_R:g} to {HIGHEST_R:g}" * at_edge

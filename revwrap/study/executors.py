@@ -16,7 +16,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from revwrap.data.parameter_files import read_toml
-from revwrap.errors import InputError, RevwrapError
+from revwrap.errors import InputError
 from revwrap.settings import CoreSettings, PathSource
 
 log = logging.getLogger(__name__)
@@ -127,7 +127,7 @@ def _dask(scheduler: Any) -> Iterator[Executor]:
 def _job_queue(path: PathSource) -> Iterator[Executor]:
     import dask_jobqueue
 
-    options = {"cores": 1, "memory": "2GB"} | read_toml(path)
+    options: dict[str, Any] = {"cores": 1, "memory": "2GB"} | read_toml(path)
     system, jobs = options.pop("system", None), options.pop("jobs", None)
     if system not in _QUEUEING_SYSTEMS or type(jobs) is not int or jobs < 1:
         raise InputError(
@@ -140,18 +140,21 @@ def _job_queue(path: PathSource) -> Iterator[Executor]:
         scheduler = _NO_DASHBOARD | options.pop("scheduler_options", {})
         cluster = kind(**{"processes": options["cores"], **options}, scheduler_options=scheduler)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{path}: dask-jobqueue refuses these settings: {error}") from None
+        reason = str(error).partition(" Very likely")[0]
+        raise InputError(f"{path}: dask-jobqueue refuses these settings: {reason}") from None
 
-    async def submitted() -> None:
-        cluster.scale(jobs=jobs)
-        await cluster
+    async def try_one_job() -> None:
+        """Otherwise a refusal is only logged, and the study waits for ever."""
+        job = kind.job_cls(cluster.scheduler_address, **cluster.new_spec["options"])
+        await job.start()
+        await job.close()
 
     with cluster:
         try:
-            cluster.sync(submitted)
+            cluster.sync(try_one_job)
         except RuntimeError as error:
             reason = str(error).strip().rpartition("stderr:")[2].strip()
-            raise RevwrapError(f"{command} refused the job: {reason}") from None
+            raise InputError(f"{path}: {command} refuses the job: {reason}") from None
         cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replace the jobs that run out of time
         with _dask(cluster) as executor:
             yield executor

@@ -42,7 +42,7 @@ def plan_cells(grids: object, replicates: int) -> list[Cell]:
     if not points:
         raise InputError("the grid has no cell with any sites.")
     ordered = sorted(points, key=lambda p: (hashlib.sha256(str(p[1:]).encode()).digest(), p[0]))
-    return [Cell(*point, replicate) for replicate in range(1, replicates + 1) for point in ordered]
+    return [Cell(d, n_i, n_e, n) for n in range(1, replicates + 1) for d, n_i, n_e in ordered]
 
 
 def _axes(grid: object) -> list[list[Any]]:

@@ -17,7 +17,7 @@ Row = tuple[str, str, float, float, float]
 
 VALUES_OF_D = (0, 0.5, 2, 8, 1000)
 _REALISTIC = (0, 0.5, 2, 8)
-_POWER = {
+_POWER: dict[str, dict[float, str]] = {
     "mi_max": {0.5: "0.16", 2: "0.53", 8: "0.87", 1000: "0.95"},
     "mi_kurtosis": {8: "0.066", 1000: "0.54"},
     "g93": {1000: "0.17"},
@@ -34,7 +34,8 @@ CONVENTIONS = (
     "paired site: the paper does not say, but its 0.0026 is 2 of those 775. Nor does it say which "
     "values of d are realistic; here they are all but 1000. Intervals hold 95%: exact for rates, "
     "by bootstrap for the rest. They allow for our sampling error alone, and the paper's values "
-    "have as much again."
+    "have as much again. A value agrees if the paper's, allowing for its rounding, is in our "
+    "interval."
 )
 
 
@@ -47,15 +48,15 @@ def comparison(cells: pd.DataFrame, fits: Fits, seed: int) -> pd.DataFrame:
     """`cells` are those that converged."""
     rows = [*_rates(cells), *_correlations(cells, seed), *_worths(fits)]
     table = pd.DataFrame(rows, columns=["quantity", "paper", "ours", "lower", "upper"])
-    table["within"] = list(map(_within, table["paper"], table["lower"], table["upper"]))
+    table["agrees"] = list(map(_agrees, table["paper"], table["lower"], table["upper"]))
     return table
 
 
-def _within(printed: str, lower: float, upper: float) -> str:
+def _agrees(printed: str, lower: float, upper: float) -> str:
     if math.isnan(lower):
         return "-"
     if printed == "above 0":
-        return "yes" if upper > 0 else "no"
+        return "yes" if lower > 0 else "no" if upper < 0 else "unclear"
     rounding = 0.5 * 10 ** -len(printed.partition(".")[2]) if "." in printed else 0
     return "yes" if lower - rounding <= float(printed) <= upper + rounding else "no"
 

@@ -10,8 +10,9 @@ from scipy.optimize import minimize_scalar, nnls
 Floats = NDArray[np.float64]
 
 LOWEST_R, HIGHEST_R = -1.0, 2.0
-_SCAN = np.linspace(LOWEST_R, HIGHEST_R, 7)
-_TOLERANCE = 2e-4
+_STEP = 0.5
+_TOLERANCE = 5e-4
+_LARGE_TABLE = 300
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,20 @@ def residual_sum(x: Floats, y: Floats, spline: Spline) -> float:
     return float(nnls(columns, y, maxiter=1000)[1] ** 2)
 
 
-def fit_worth(n_i: Floats, n_e: Floats, y: Floats, spline: Spline) -> float:
-    """The least-squares r. A scan comes first, as a small table can have several minima."""
+def fit_worth(
+    n_i: Floats, n_e: Floats, y: Floats, spline: Spline, near: float | None = None
+) -> float:
+    """The least-squares r. A small table can have several minima, so its whole range is scanned."""
 
     def profile(r: float) -> float:
         return residual_sum(n_i + r * n_e, y, spline)
 
-    best = int(np.argmin([profile(r) for r in _SCAN]))
-    bounds = _SCAN[max(best - 1, 0)], _SCAN[min(best + 1, len(_SCAN) - 1)]
-    found = minimize_scalar(profile, bounds=bounds, method="bounded", options={"xatol": _TOLERANCE})
-    return float(found.x)
+    def minimum(centre: float) -> float:
+        bounds = max(centre - _STEP, LOWEST_R), min(centre + _STEP, HIGHEST_R)
+        return float(minimize_scalar(profile, bounds=bounds, options={"xatol": _TOLERANCE}).x)
+
+    if near is not None and len(y) >= _LARGE_TABLE:
+        r = minimum(near)
+        if abs(r - near) < _STEP / 2:
+            return r
+    return minimum(min(np.arange(LOWEST_R, HIGHEST_R + _STEP, _STEP).tolist(), key=profile))

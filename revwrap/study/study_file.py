@@ -71,7 +71,7 @@ def read_study(path: Path, data: PathSource | None = None) -> tuple[Design, list
     with naming(path):
         _check_keys(values)
         cells = plan_cells(values["grid"], _count(values, "replicates", 1, least=1))
-        sampling = SamplingSettings(**{"seed": 1} | _only(values, _SAMPLING_KEYS), cores=1)
+        sampling = SamplingSettings(**_only({"seed": 1} | values, _SAMPLING_KEYS), cores=1)
         inference = ModelSettings(**_only(values, _MODEL_KEYS))
         model = Model.parse(inference.model)
         replicates = _count(

@@ -123,5 +123,5 @@ def test_a_report_is_rebuilt_from_the_table_alone(tmp_path):
         "r by accuracy: r(0.5) - r(0)": 0.2,
     }
     assert beside["ours"][list(ours)].tolist() == pytest.approx(list(ours.values()), abs=0.02)
-    assert beside["within"][list(ours)].tolist() == ["yes", "yes", "no", "no", "no", "yes"]
+    assert beside["agrees"][list(ours)].tolist() == ["yes", "yes", "no", "no", "no", "yes"]
     assert len(list(tmp_path.glob("report/figures/*.svg"))) == 6
