@@ -60,7 +60,7 @@ def read_chains(paths: Paths) -> list[Chain]:
 
 def write_chain(chain: Chain, log_path: Path, trees_path: Path | None = None) -> None:
     """Write RevBayes's mnModel layout and, if there are trees and a path, its mnFile layout."""
-    _write_rows(log_path, list(chain.values), _format_rows(chain.values))
+    _write_rows(log_path, list(chain.values.columns), _format_rows(chain.values))
     if chain.trees is not None and trees_path is not None:
         shown = [name for name in PROBABILITIES if name in chain.values]
         rows = zip(_format_rows(chain.values[shown]), format_trees(chain.trees), strict=True)
@@ -101,17 +101,22 @@ def _trees_beside(logs: list[Path]) -> list[Trace]:
 
 
 def _contents(trace: Trace) -> tuple[frozenset[str], bool]:
-    return frozenset(trace.chain.values), trace.chain.trees is not None
+    return frozenset(trace.chain.values.columns), trace.chain.trees is not None
 
 
 def _without_copies(traces: list[Trace]) -> list[Trace]:
     """Drop a combined file's runs if other files hold them too."""
+
+    def by_position(trace: Trace) -> pd.DataFrame:
+        values, trees = trace.chain.values.reset_index(drop=True), trace.chain.trees
+        return values.assign(first_parent=trees.parents[:, 0]) if trees else values
+
     kept = [trace for trace in traces if trace.replicate is None]
     for trace in traces:
         if trace.replicate is not None and not any(
             other.path != trace.path
             and _contents(other) == _contents(trace)
-            and _agree(*(t.chain.values.reset_index(drop=True) for t in (trace, other)))
+            and _agree(by_position(trace), by_position(other))
             for other in kept
         ):
             kept.append(trace)

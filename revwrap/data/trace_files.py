@@ -4,6 +4,8 @@ import csv
 import json
 import logging
 import re
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,11 +50,11 @@ class Trace:
 
 @dataclass(frozen=True)
 class _Table:
-    """Cells as text. The first column is the iteration."""
+    """Cells as text or, if they are all finite numbers, as those. The iteration comes first."""
 
     path: Path
     header: list[str]
-    rows: list[list[str]]
+    rows: list[list[str]] | NDArray[np.float64]
     line_numbers: list[int]
     translation: dict[str, str] | None = None
     numbered: bool = True
@@ -64,7 +66,7 @@ class _Table:
 def read_traces(path: Path) -> list[Trace]:
     """One trace for each run in the file."""
     table = _read_table(path)
-    if not table.rows:
+    if not len(table.rows):
         raise InputError(f"{path} holds no samples. Did the run get past its burn-in?")
     chain = _samples(table)
     if "Replicate_ID" not in chain.values:
@@ -112,20 +114,29 @@ def _without_torn_line(path: Path, lines: Lines, torn: bool) -> Lines:
 
 
 def _delimited_table(path: Path, lines: Lines, delimiter: str, ended: bool) -> _Table:
+    separator = delimiter.strip(" ") or None
+
     def cells(line: str) -> list[str]:
         line = line.rstrip(delimiter)
         if '"' in line and len(line) < csv.field_size_limit():
             return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        return line.split(delimiter.strip(" ") or None)
+        return line.split(separator)
 
     header = [name.strip() for name in cells(lines[0][1])]
     lines = [(n, line) for n, line in lines[1:] if line.strip(delimiter)]
+    if lines and ended:
+        with suppress(ValueError):  # Most logs hold only numbers, and NumPy reads those far faster.
+            numbers = np.loadtxt(
+                [line for _, line in lines], delimiter=separator, comments=None, ndmin=2
+            )
+            if numbers.shape[1] == len(header) and np.isfinite(numbers).all():
+                return _Table(path, header, numbers, [n for n, _ in lines])
     rows = [cells(line) for _, line in lines]
     if rows:
         torn = len(rows[-1]) < len(header) or (not ended and _last_cell_is_cut(rows))
         lines = _without_torn_line(path, lines, torn)
     table = _Table(path, header, rows[: len(lines)], [n for n, _ in lines])
-    for number, row in enumerate(table.rows):
+    for number, row in enumerate(rows[: len(lines)]):
         if row[0].strip() == header[0]:
             raise InputError(
                 f"{table.where(number)}: a second header, so the run was started again or two logs "
@@ -144,7 +155,8 @@ def _last_cell_is_cut(rows: list[list[str]]) -> bool:
     last = rows[-1][-1]
     if last.startswith(("(", "[")):
         return not last.endswith(";" if _TREE.match(last) else "]")
-    return len(last) < np.median([len(row[-1]) for row in rows[-20:]])
+    final_zero = len(last) > 5 and "e" not in last.lower()  # RevBayes leaves it out
+    return len(last) + final_zero < np.median([len(row[-1]) for row in rows[-20:]])
 
 
 def _json_table(path: Path, lines: Lines, ended: bool) -> _Table:
@@ -188,14 +200,18 @@ def _nexus_table(path: Path, lines: Lines) -> _Table:
 
 
 def _samples(table: _Table) -> Chain:
+    if name := next((name for name, n in Counter(table.header).items() if n > 1), None):
+        logger.warning("%s has two columns named %s; kept the last.", table.path, name)
+    if isinstance(table.rows, np.ndarray):
+        by_name = dict(zip(table.header[1:], table.rows.T[1:], strict=True))
+        return Chain(pd.DataFrame(by_name, index=_iterations(table, table.rows[:, 0])))
     columns = list(zip(*table.rows, strict=True))
-    iterations = _numbers(table, table.header[0], columns[0])
-    if (np.abs(iterations) > 2**62).any():
-        raise InputError(f"{table.where(int(np.abs(iterations).argmax()))}: not an iteration.")
+    iterations = _iterations(table, _numbers(table, table.header[0], columns[0]))
     values: dict[str, NDArray[np.float64]] = {}
     tree_columns, skipped = {}, []
     for name, cells in zip(table.header[1:], columns[1:], strict=True):
-        if _TREE.match(cells[0].lstrip()) or table.translation is not None:
+        ends = cells[0].strip(), cells[-1].strip()
+        if any(_TREE.match(cell) and "," in cell for cell in ends) or table.translation is not None:
             tree_columns[name] = cells
         elif re.match(r"\[\s*[-+.\d]", cells[0]):
             vectors = [cell.strip("[] ").split(",") for cell in cells]
@@ -204,7 +220,7 @@ def _samples(table: _Table) -> Chain:
                 continue
             for i, element in enumerate(zip(*vectors, strict=True), start=1):
                 values[f"{name}[{i}]"] = _numbers(table, f"{name}[{i}]", element)
-        elif any(_NUMBER.match(cell.strip()) for cell in (cells[0], cells[-1])):
+        elif any(map(_NUMBER.match, ends)):
             values[name] = _numbers(table, name, cells)
         elif {cell.lower() for cell in cells} <= {"true", "false"}:
             values[name] = np.array([cell.lower() == "true" for cell in cells], dtype=float)
@@ -216,11 +232,18 @@ def _samples(table: _Table) -> Chain:
             table.path,
             ", ".join(skipped),
         )
-    frame = pd.DataFrame(values, index=pd.Index(iterations.astype(np.int64), name="Iteration"))
+    frame = pd.DataFrame(values, index=iterations)
     if not tree_columns:
         return Chain(frame)
     newicks = next(iter(tree_columns.values()))
     return Chain(frame, *scan_trees(newicks, table.where, table.translation))
+
+
+def _iterations(table: _Table, numbers: NDArray[np.float64]) -> pd.Index:
+    wrong = (np.abs(numbers) > 2**62) | (numbers != numbers.round())
+    if wrong.any():
+        raise InputError(f"{table.where(int(wrong.argmax()))}: the first cell is no iteration.")
+    return pd.Index(numbers.astype(np.int64), name="Iteration")
 
 
 def _numbers(table: _Table, name: str, cells: tuple[str, ...]) -> NDArray[np.float64]:

@@ -48,7 +48,7 @@ def with_our_names(chain: Chain, chosen: Mapping[str, str] | None = None) -> Cha
     A name may carry one suffix, as in `alpha_cytb`. A parameter that several columns could be,
     as in a partitioned model, is left alone.
     """
-    names = _our_names(list(chain.values), chosen or {})
+    names = _our_names(list(chain.values.columns), chosen or {})
 
     def renamed(values: pd.DataFrame) -> pd.DataFrame:
         displaced = {name: f"{name} (logged)" for name in names.values() if name not in names}

@@ -94,15 +94,17 @@ def compare_chains(first: Sequence[Chain], second: Sequence[Chain]) -> Compariso
 
 
 def _fixed_apart(sides: Sequence[Mixing], name: str) -> bool:
-    constant = all(side.roles[name] == "constant" for side in sides)
-    return constant and not np.isclose(*(side.traces[0][name].iloc[0] for side in sides), rtol=1e-4)
+    a, b = (side.traces[0][name].iloc[0] for side in sides)
+    return all(side.roles[name] == "constant" for side in sides) and abs(a - b) > 1e-4 * abs(a)
 
 
 def _parameter_table(sides: Sequence[Mixing], names: list[str]) -> pd.DataFrame:
     draws = [side.draws[side.roles.index.get_indexer(pd.Index(names))] for side in sides]
     flat = [side.reshape(len(names), side.shape[1] * side.shape[2]) for side in draws]
     joint = np.concatenate(flat, axis=1)
-    spreads = ess.normal_scores(np.abs(joint - np.median(joint, axis=1, keepdims=True))[:, None])
+    distances = np.abs(joint - np.median(joint, axis=1, keepdims=True))
+    # Rounded, so that a value which both sides often hold ties whatever digits each logs.
+    spreads = ess.normal_scores((distances / joint.std(axis=1, keepdims=True)).round(2)[:, None])
     parts = np.split(spreads[:, 0], [flat[0].shape[1]], axis=1)
     table = _mean_test(*draws)
     spread = _mean_test(
@@ -114,7 +116,7 @@ def _parameter_table(sides: Sequence[Mixing], names: list[str]) -> pd.DataFrame:
 
 
 def _mean_test(first: ess.Draws, second: ess.Draws) -> dict[str, Floats]:
-    table = {}
+    table: dict[str, Floats] = {}
     for side, draws in (("a", first), ("b", second)):
         size = ess.effective_sizes(ess.halves(draws))[0]
         size = np.minimum(size, draws.shape[1] * draws.shape[2])
@@ -145,7 +147,9 @@ def _split_events(chains: list[Chain]) -> Events:
     samples = [trees for chain in chains if (trees := chain.topologies)]
     splits = find_splits([reorder_tips(trees, samples[0].taxa) for trees in samples])
     listed = np.flatnonzero(splits.frequencies.max(axis=0) >= LISTED_FREQUENCY)
-    return Events([split_name(splits, split) for split in listed], splits.indicators(listed))
+    return Events(
+        [split_name(splits, split) for split in listed.tolist()], splits.indicators(listed)
+    )
 
 
 def _event_table(events: Events, runs_of_first: int) -> pd.DataFrame:

@@ -105,6 +105,6 @@ def _summary_tree(samples: list[TreeSample], splits: Splits, chosen: NDArray) ->
 def _ages(trees: TreeSample) -> NDArray[np.float64]:
     """Each node's height above the tip furthest from the root."""
     depths, rows = np.zeros(trees.lengths.shape), np.arange(len(trees))
-    for node in reversed(range(depths.shape[1] - 1)):
+    for node in reversed(range(trees.parents.shape[1] - 1)):
         depths[:, node] = depths[rows, trees.parents[:, node]] + trees.lengths[:, node]
     return depths.max(axis=1, keepdims=True) - depths

@@ -237,7 +237,7 @@ def _filter_problems(result: Convergence, rule: FilterRule) -> Iterator[Problem]
     if result.psrf_tree_length is not None:
         values = pd.Series({"the tree length": result.psrf_tree_length})
     else:
-        values = pd.Series(map(ess.psrf, mixing.draws), index=mixing.roles.index, dtype=float)
+        values = pd.Series([*map(ess.psrf, mixing.draws)], index=mixing.roles.index, dtype=float)
         values = values[mixing.roles == "parameter"]
     yield from _too_high(values, rule.psrf, "PSRF")
 
@@ -248,7 +248,7 @@ def _parameter_problems(mixing: Mixing, rule: MixingRule) -> Iterator[Problem]:
     yield from _too_high(table["rhat"], rule.rhat, "R-hat")
     yield from _too_few(table["ess"], draws, rule, None)
     if rule.ks_distance and draws.shape[1] > 1:
-        distances = pd.Series(map(_ks_distance, draws), index=table.index, dtype=float)
+        distances = pd.Series([*map(_ks_distance, draws)], index=table.index, dtype=float)
         if len(failed := distances[distances > rule.ks_distance].sort_values(ascending=False)):
             yield Problem(
                 f"the runs' distributions of {some(failed.index)} differ (Kolmogorov-Smirnov "

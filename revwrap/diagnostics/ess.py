@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import fft, special
 
 Floats = NDArray[np.float64]
-Draws = NDArray[np.float64] | NDArray[np.bool_]
+Draws = NDArray[np.float64 | np.bool_]
 
 _BATCH_VALUES = 250_000
 
@@ -30,7 +30,7 @@ def effective_sizes(draws: Draws) -> tuple[Floats, Floats]:
     batch = max(1, _BATCH_VALUES // (runs * samples))
     for start in range(0, quantities, batch):
         rows = slice(start, start + batch)
-        means = draws[rows].mean(axis=2)
+        means = draws[rows].mean(axis=2, dtype=np.float64)
         spectra = fft.rfft(draws[rows] - means[:, :, None], size)
         power = (spectra.real**2 + spectra.imag**2).mean(axis=1)
         covariances = fft.irfft(power, size)[:, :samples] / samples
@@ -71,7 +71,7 @@ def autocorrelation_time(correlations: Floats, total: int) -> Floats:
 
 def rank_diagnostics(draws: Floats) -> tuple[Floats, Floats]:
     """Bulk ESS, and the larger of the R-hats of the ranks and of the folded ranks."""
-    if draws.shape[2] < 8:
+    if draws.shape[2] < 8 or not len(draws):
         return np.full(len(draws), np.nan), np.full(len(draws), np.nan)
     split = np.asarray(halves(draws), dtype=np.float64)
     scores = normal_scores(split)

@@ -64,9 +64,10 @@ class Mixing:
         """Each column's role. Only a `parameter` is judged by its R-hat and ESS.
 
         A `density` is the log prior or posterior. A `branch` column belongs to a numbered node,
-        which is another node in another tree. A `choice` is a switch or a model's number.
+        which is another node in another tree. A `choice` is a switch or a model's number. A
+        `switched` column is nearly always held at one value by a choice, which is judged instead.
         """
-        names = list(self.traces[0])
+        names = list(self.traces[0].columns)
         vectors = pd.Series([name.partition("[")[0] for name in names], dtype=str)
         sizes = vectors.map(vectors.value_counts())
         trees = self.chains[0].trees
@@ -84,6 +85,10 @@ class Mixing:
                 roles.append("choice")
             else:
                 roles.append("parameter")
+        if "choice" in roles:
+            for i, draws in enumerate(self.draws):
+                if roles[i] == "parameter" and (draws == np.median(draws)).mean() > 0.9:
+                    roles[i] = "switched"
         return pd.Series(roles, index=names, dtype=str)
 
     @cached_property

@@ -26,7 +26,8 @@ def rf_distances(numbers: NDArray[np.int32]) -> NDArray[np.float32]:
         present[here.nonzero()[0], columns[here] - start] = 1
         shared += present @ present.T
     np.fill_diagonal(shared, branches)
-    return 2 * (branches - shared)
+    shared -= branches
+    return np.multiply(shared, -2, out=shared)
 
 
 def frechet_ess(numbers: NDArray[np.int32]) -> float:
@@ -40,7 +41,7 @@ def frechet_ess(numbers: NDArray[np.int32]) -> float:
     if trees < 10 or not squares.any():
         return math.nan
     kept = trees - np.arange(trees - 5)  # by lag, how many trees have a partner
-    earlier = np.tril(squares).sum(axis=1, dtype=np.float64)
+    earlier = np.array([row[:i].sum(dtype=np.float64) for i, row in enumerate(squares)])
     later = squares.sum(axis=1, dtype=np.float64) - earlier
     first, last = (sums.cumsum()[kept - 1] / (kept * (kept - 1)) for sums in (earlier, later[::-1]))
     apart = np.array([squares.diagonal(lag).mean(dtype=np.float64) for lag in range(len(kept))])

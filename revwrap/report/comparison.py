@@ -49,7 +49,7 @@ def comparison_finding(comparison: Comparison) -> str:
 
 def parameter_differences(comparison: Comparison) -> pd.DataFrame:
     table = comparison.parameters.round({"z": 1, "z_spread": 1})
-    table["error"] = np.hypot(table["mcse_a"], table["mcse_b"]).map(lambda e: float(f"{e:.2g}"))
+    table["error"] = [float(f"{error:.2g}") for error in np.hypot(table["mcse_a"], table["mcse_b"])]
     headings = {"mean_a": "mean A", "mean_b": "mean B", "z_spread": "z of spread"}
     return table[["mean_a", "mean_b", "error", "z", "z_spread", "differs"]].rename(columns=headings)
 

@@ -94,7 +94,7 @@ def read_posterior(
     fixed = _fixed_columns(settings.params, chains[0].values)
     ours = [
         name
-        for name in chains[0].values
+        for name in chains[0].values.columns
         if name in _SUMMARY_COLUMNS or _MODEL_COLUMN.fullmatch(name)
     ]
     values = [chain.values[ours].assign(**fixed) for chain in chains]

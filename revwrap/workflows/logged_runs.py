@@ -100,4 +100,4 @@ def load_logs(source: LogSource, burnin: float | None) -> LoggedRuns:
 
 def _expanded(path: PathSource) -> list[Path]:
     matches = [] if Path(path).exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
-    return [Path(match) for match in matches or [path]]
+    return [Path(match) for match in matches or [str(path)]]

@@ -70,6 +70,14 @@ def test_fixed_values_are_compared_and_lone_columns_listed():
     assert result.unshared == ["TL"]
 
 
+def test_the_digits_of_a_common_value_do_not_matter():
+    first, second = (
+        [Chain(c.values.assign(alpha=c.values["alpha"].clip(upper=sixth))) for c in side]
+        for side, sixth in zip(two_sides(7), (1 / 6, 0.166667), strict=True)
+    )
+    assert compare_chains(first, second).agrees
+
+
 def test_short_runs_are_weak_evidence_and_a_handful_of_samples_is_none():
     first, second = two_sides(6)
     result = compare_chains(first, [chain.take(slice(40)) for chain in second])

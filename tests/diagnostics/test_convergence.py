@@ -114,6 +114,16 @@ def test_model_choices_are_judged_as_events(rng, runs):
     assert "most on {submodel = 50}" in assess([same_mean, *jumping[1:]]).verdict
 
 
+def test_a_parameter_that_is_seldom_switched_on_is_not_stuck(rng, runs):
+    free = np.zeros((4, 1000))
+    free[0, 300:310] = 1
+    frequency = 0.25 + free * rng.normal(0, 0.01, 1000)
+    jumping = [
+        changed(run, free_frequencies=free[i], pi=frequency[i]) for i, run in enumerate(runs)
+    ]
+    assert assess(jumping).converged
+
+
 def test_columns_of_single_branches_are_not_judged(rng, runs):
     labelled = [
         changed(run, **{f"bl[{i}]": rng.normal(number, 1, 1000) for i in (1, 2)})

@@ -51,6 +51,16 @@ def test_diagnose_gives_a_verdict_trees_and_a_report(tmp_path, run_json):
     assert result["rf"]["min"] == 0
 
 
+@pytest.mark.parametrize(
+    "text", ["(a,b,(c,d));\n(a,c,(b,d));\n" * 15, "(a:1,b:1,c:1);\n", "state\tx\n0\t1\n1\t1\n"]
+)
+def test_the_barest_traces_get_a_report(tmp_path, text):
+    (tmp_path / "bare.txt").write_text(text)
+    diagnosis = revwrap.diagnose(tmp_path / "bare.txt")
+    assert str(diagnosis).startswith("Not converged")
+    assert diagnosis.report.is_file()
+
+
 @pytest.mark.parametrize("burnin", ["1", "25", "nan"])
 def test_burnin_is_always_a_fraction(run_json, burnin):
     status, result = run_json("diagnose", "x.log", "--burnin", burnin)
