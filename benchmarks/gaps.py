@@ -1,7 +1,6 @@
 """False alarms of the paper's three tests on GTR+G data with missing cells.
 
-Replicates are drawn at the true tree and parameters. That is the hardest case: fitting them to
-each alignment, as `check` does, only makes the tests more conservative.
+Replicates are drawn at the true tree and parameters, so that no MCMC is needed.
 """
 
 import dataclasses

@@ -15,7 +15,9 @@ Counts = NDArray[np.int64]
 def descriptive_statistics(bases: Bases) -> dict[str, float]:
     is_base = bases == np.arange(4, dtype=np.uint8)[:, None, None]
     by_site, by_taxon = is_base.sum(axis=1), is_base.sum(axis=2)
-    fewest, most = difference_range(_pack(bases & 2), _pack(bases & 1), _pack(bases != MISSING))
+    fewest, most = difference_range(
+        _pack(bases >= 2), _pack(bases % 2 == 1), _pack(bases != MISSING)
+    )
     return {
         **_variability(by_site, len(bases)),
         "pairwise_differences_min": fewest,
@@ -64,7 +66,7 @@ def _composition(by_taxon: Counts) -> dict[str, float]:
     }
 
 
-def _pack(cells: NDArray[np.uint8] | NDArray[np.bool_]) -> Words:
+def _pack(cells: NDArray[np.bool_]) -> Words:
     taxa, sites = cells.shape
     packed = np.zeros((taxa, -(-sites // 64) * 8), dtype=np.uint8)
     packed[:, : -(-sites // 8)] = np.packbits(cells, axis=1)

@@ -74,7 +74,7 @@ def _information_sums(bases: Bases) -> tuple[float, ...]:
 def _packed(bases: Bases) -> Words:
     taxa, sites = bases.shape
     packed = np.zeros((sites, 1 + 5 * -(-taxa // 64)), dtype=np.uint64)
-    pack_columns(np.require(bases, np.uint8, "CW"), packed)
+    pack_columns(np.require(bases, np.uint8, ["C", "W"]), packed)
     return packed
 
 

@@ -14,7 +14,7 @@ from revwrap.runs.seeds import derive_seeds
 
 Floats = NDArray[np.float64]
 
-_EM_STEPS = 20
+_EM_STEPS = 60  # the slow categories are hard to tell apart: 20 steps left G93 with false alarms
 
 
 def simulate_replicates(

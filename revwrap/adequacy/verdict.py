@@ -59,12 +59,12 @@ class Dependence:
             if doublet
             else "If the sites pair, as in RNA stems, fit --model doublet+G --structure FILE."
         )
-        keep = "which still inform the tree, but expect clade support to be overconfident"
+        keep = "since they still inform the tree, but expect clade support to be overconfident"
         if "pairing" in self.detecting:
             return f"Keep the sites, {keep}. {remedy}"
         return (
             "G93 and MI also respond when sites differ in rate or composition more than the model "
-            f"allows, as codon positions do. If the sites are dependent, keep them all, {keep}. "
+            f"allows, as codon positions do. If the sites are dependent, keep them, {keep}. "
             f"{remedy}"
         )
 

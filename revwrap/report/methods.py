@@ -9,16 +9,18 @@ from revwrap.models.analysis import LOG_MU_SD, Analysis
 from revwrap.runs.posterior import Posterior, RunHistory
 
 
-def inference_methods(posterior: Posterior, seed: int) -> str:
+def inference_methods(posterior: Posterior, seed: int, selected: bool = False) -> str:
     analysis, history = posterior.analysis, posterior.history
     kept = f"{sum(map(len, posterior.chains)):,} samples"
     if history is None:
         sampling = f"We read {kept} after burn-in from {len(posterior.chains)} existing runs."
     else:
-        sampling = f"{_priors(analysis)} {_sampling(history, seed)} That left {kept}."
+        sampling = f"{describe_priors(analysis)} {_sampling(history, seed)} That left {kept}."
+    if selected:
+        sampling = f"That model had the best BIC among members of the GTR family. {sampling}"
     outcome = "met" if posterior.convergence.converged else "DID NOT meet"
     rule = posterior.convergence.rule.description
-    return f"{_model(analysis)} {sampling}\n\n{rule} The runs {outcome} this rule."
+    return f"{describe_model(analysis)} {sampling}\n\n{rule} The runs {outcome} this rule."
 
 
 def predictive_methods(
@@ -30,7 +32,7 @@ def predictive_methods(
     ) * bool((analysis.alignment.bases == MISSING).any())
     return (
         f"We simulated {replicates:,} alignments from evenly spaced posterior samples with "
-        f"{_program(engine, version)}. {gaps}We compared them with the data by the multinomial "
+        f"{describe_program(engine, version)}. {gaps}We compared them with the data by the multinomial "
         "likelihood of the site patterns (G93; Goldman 1993) and by the maximum and the kurtosis "
         "of the mutual information between columns (Magee et al. 2021). Upper-tail posterior "
         f"predictive p-values ({', '.join(TITLES[name] for name in dependence.tests)}) were "
@@ -38,13 +40,13 @@ def predictive_methods(
     )
 
 
-def _program(engine: str, version: str) -> str:
+def describe_program(engine: str, version: str) -> str:
     if engine == "revbayes":
         return f"RevBayes {version} (Höhna et al. 2016), driven by revwrap {__version__}"
     return f"the native engine of revwrap {version}"
 
 
-def _model(analysis: Analysis) -> str:
+def describe_model(analysis: Analysis) -> str:
     model, alignment = analysis.model, analysis.alignment
     features = [
         (
@@ -68,7 +70,7 @@ def _model(analysis: Analysis) -> str:
     )
 
 
-def _priors(analysis: Analysis) -> str:
+def describe_priors(analysis: Analysis) -> str:
     return f"The priors were: {'; '.join(_each_prior(analysis))}."
 
 
@@ -110,6 +112,6 @@ def _sampling(history: RunHistory, seed: int) -> str:
         lasted += f", of which the first {history.dropped:,} were also discarded"
     return (
         f"We made {runs} independent MCMC run{'s' * (runs > 1)} with "
-        f"{_program(history.engine, history.engine_version)}, from seed {seed}. Each had "
+        f"{describe_program(history.engine, history.engine_version)}, from seed {seed}. Each had "
         f"{history.burnin:,} generations of burn-in and {lasted}."
     )

@@ -39,7 +39,13 @@ from revwrap.runs.samples import spaced_samples
 from revwrap.settings import AlignmentSource, keywords
 from revwrap.workflows.foreign_runs import ForeignRunSettings, Reading, read_posterior
 from revwrap.workflows.infer import Inference, InferSettings, sampled
-from revwrap.workflows.inputs import build_analysis, default_folder, files_among, source_name
+from revwrap.workflows.inputs import (
+    build_analysis,
+    default_folder,
+    files_among,
+    is_auto,
+    source_name,
+)
 from revwrap.workflows.result import Result
 
 if TYPE_CHECKING:
@@ -161,7 +167,7 @@ def check(source: AlignmentSource, settings: CheckSettings) -> Check:
         else sampled(source, analysis, engine, settings)
     ) as (inference, folder):
         result = _test(inference, engine, statistics, settings, folder)
-        _write(result, engine, source_name(source), folder)
+        _write(result, engine, source_name(source), is_auto(settings.model), folder)
     return result
 
 
@@ -236,7 +242,7 @@ def _with_progress(replicates: Iterable[Bases], count: int) -> Iterator[Bases]:
             advance(1)
 
 
-def _write(result: Check, engine: Engine, name: str, folder: OutputFolder) -> None:
+def _write(result: Check, engine: Engine, name: str, selected: bool, folder: OutputFolder) -> None:
     inference, tests = result.inference, result.tests | result.further
     analysis = inference.posterior.analysis
     inference.write_tables(folder)
@@ -255,7 +261,7 @@ def _write(result: Check, engine: Engine, name: str, folder: OutputFolder) -> No
         *inference.sections(),
     ]
     methods = [
-        inference_methods(inference.posterior, folder.seed),
+        inference_methods(inference.posterior, folder.seed, selected),
         predictive_methods(
             analysis, result.dependence, len(simulated), engine.name, engine.version
         ),

@@ -35,7 +35,13 @@ from revwrap.settings import (
     SamplingSettings,
     keywords,
 )
-from revwrap.workflows.inputs import build_analysis, default_folder, files_among, source_name
+from revwrap.workflows.inputs import (
+    build_analysis,
+    default_folder,
+    files_among,
+    is_auto,
+    source_name,
+)
 from revwrap.workflows.result import NOT_CONVERGED, Result
 
 # The reference likelihood is slow, so past this many cells a run re-scores one sample, not three.
@@ -166,7 +172,7 @@ def infer(source: AlignmentSource, settings: InferSettings) -> Inference:
             folder,
             f"{analysis.model.name} on {source_name(source)}",
             [opening, *inference.sections()],
-            inference_methods(inference.posterior, folder.seed),
+            inference_methods(inference.posterior, folder.seed, is_auto(settings.model)),
             "posterior.html" if "check.json" in folder.record["files"] else "report.html",
         )
     return inference

@@ -9,6 +9,7 @@ from revwrap.data.alignment import GAP, MISSING, NO_PAIRS, Alignment, Pairs
 from revwrap.data.alignment_files import parse_matrix, read_alignment
 from revwrap.data.doublet_files import append_recoded_pairs, is_recoded
 from revwrap.data.newick import read_tree
+from revwrap.data.parameters import Parameters
 from revwrap.data.structure_files import embedded_structure, read_paired_alignment
 from revwrap.data.text import naming, read_text
 from revwrap.data.tree import Tree
@@ -18,6 +19,7 @@ from revwrap.models.model import Model
 from revwrap.settings import (
     AlignmentSource,
     ColumnSettings,
+    CoreSettings,
     ModelSettings,
     PathSource,
     StructureSource,
@@ -93,11 +95,47 @@ def _pairs_alone(path: PathSource) -> tuple[Alignment, Pairs]:
 
 
 def build_analysis(source: AlignmentSource, settings: ModelSettings) -> Analysis:
-    model = Model.parse(settings.model)
+    model = _chosen_model(source, settings)
     if model.doublet:
         alignment, pairs = load_doublets(source, settings.structure, settings, settings.paper)
     else:
         alignment, pairs = load_alignment(source, settings), NO_PAIRS
+    require_inferable(source, alignment)
+    tree = None if settings.tree is None else load_tree(settings.tree, alignment)
+    if tree and model.free_parameters == 0:
+        raise InputError(
+            f"{model.name} on a fixed tree has nothing to infer. Leave out --tree, choose a richer "
+            "--model, or use `revwrap loglik`."
+        )
+    if tree and not tree.lengths[:-1].all():
+        _require_possible(alignment, tree, describe(settings.tree, "The tree"))
+    return Analysis(alignment, model, choose_priors(model, settings), pairs, tree)
+
+
+def _require_possible(alignment: Alignment, tree: Tree, name: str) -> None:
+    from revwrap import reference
+
+    if reference.log_likelihood(alignment, tree, Parameters()) == -np.inf:
+        raise InputError(
+            f"{name} joins different sequences by branches of length zero, which no model allows. "
+            "Give those branches a small length, or leave out --tree."
+        )
+
+
+def _chosen_model(source: AlignmentSource, settings: ModelSettings) -> Model:
+    if not is_auto(settings.model):
+        return Model.parse(settings.model)
+    from revwrap.workflows.ml_inputs import automatic_model, load_data
+
+    cores = settings.usable_cores if isinstance(settings, CoreSettings) else 1
+    return automatic_model(load_data(source, settings, settings.tree), cores)
+
+
+def is_auto(model: str) -> bool:
+    return model.strip().lower() == "auto"
+
+
+def require_inferable(source: AlignmentSource, alignment: Alignment) -> None:
     name = describe(source, "The alignment")
     if len(alignment.taxa) < 4:
         raise InputError(
@@ -106,13 +144,6 @@ def build_analysis(source: AlignmentSource, settings: ModelSettings) -> Analysis
         )
     if (alignment.bases == MISSING).all():
         raise InputError(f"{name} has only gaps and ambiguity codes in the chosen columns.")
-    tree = None if settings.tree is None else load_tree(settings.tree, alignment)
-    if tree and model.free_parameters == 0:
-        raise InputError(
-            f"{model.name} on a fixed tree has nothing to infer. Leave out --tree, choose a richer "
-            "--model, or use `revwrap loglik`."
-        )
-    return Analysis(alignment, model, choose_priors(model, settings), pairs, tree)
 
 
 def choose_priors(model: Model, settings: ModelSettings) -> Priors:

@@ -16,6 +16,7 @@ FILES = {
     "gaps.fasta": ">a\n-N\n>b\n--\n>c\n--\n>d\nN-\n",
     "good.tre": "(a:1,b:1,(c:1,d:1):1);",
     "other.tre": "(a:1,b:1,(c:1,e:1):1);",
+    "zero.tre": "(a:0,b:0,(c:1,d:1):1);",
     "pairs.tsv": "1\t6\n",
 }
 
@@ -53,6 +54,7 @@ def strict_json(text):
         ("check good.fasta --runs 1", "One run"),
         ("check good.fasta --branch-prior exponential:nan", "exponential:RATE"),
         ("check good.fasta --tree other.tre", "other.tre"),
+        ("check good.fasta --tree zero.tre", "length zero"),
         ("check good.fasta -o good.tre", "is a file"),
         ("check good.fasta -o .", "holds other files"),
         ("check good.fasta --sede 1", "--seed"),

@@ -125,7 +125,7 @@ def test_the_doublet_model_recovers_d_and_mends_the_check(examples, tmp_path):
     truth = read_parameters(examples / "parameters.toml")
     share = double_share(truth.exchangeabilities, truth.doublet_frequencies, truth.d)
     for name, value in {"d": truth.d, "double_share": share}.items():
-        assert estimates["hpd_low"][name] < value < estimates["hpd_high"][name]
+        assert abs(estimates["mean"][name] - value) < 3 * estimates["sd"][name] < 2 * value
     assert (tmp_path / "figures/doublets.svg").exists()
     assert revwrap.validate(tmp_path, samples=2).agrees
 
