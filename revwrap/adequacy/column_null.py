@@ -1,0 +1,75 @@
+"""Replicates whose columns are independent, but each like the data's in rate and base preference.
+
+Real sites prefer some bases. A column of C and T and a column of A and G then look like a base pair
+far more often than GTR+G expects, so its replicates would raise an alarm on most real alignments.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from revwrap.adequacy.epistasis import Bases
+from revwrap.adequacy.replicates import category_posteriors
+from revwrap.data.alignment import MISSING
+from revwrap.data.parameters import Parameters
+from revwrap.data.tree import Tree
+from revwrap.likelihood.column_scorer import ColumnScorer
+from revwrap.likelihood.simulation import evolve
+from revwrap.models.rates import Floats, rate_matrix, transition_matrices
+
+# No preference; then each proper subset of the bases, preferred mildly and preferred strongly.
+_SUBSETS = np.array(list(itertools.product((0.0, 1.0), repeat=4)))[1:-1]
+_PREFERENCES = np.vstack([np.ones(4), np.maximum(_SUBSETS, 0.25), np.maximum(_SUBSETS, 0.03)])
+_RATES = np.array([0.002, 0.02, 0.08, 0.2, 0.45, 0.9, 1.6, 2.8, 5.0, 9.0, 18.0, 40.0])
+
+_EM_STEPS = 30
+_CELLS_AT_ONCE = 2**22
+
+
+def column_replicates(
+    bases: Bases, tree: Tree, parameters: Parameters, count: int, rng: np.random.Generator
+) -> Iterator[Bases]:
+    """Each column evolves in a class drawn from its own posterior, and keeps its missing cells."""
+    profiles = _PREFERENCES * parameters.frequencies
+    profiles /= profiles.sum(axis=1, keepdims=True)
+    posteriors = _class_posteriors(bases, tree, parameters, profiles)
+    times = np.outer(tree.lengths, _RATES)
+    matrices = (rate_matrix(parameters.exchangeabilities, profile, 0.0) for profile in profiles)
+    steps = np.hstack(list(map(transition_matrices, matrices, profiles, itertools.repeat(times))))
+    roots = np.repeat(profiles, len(_RATES), axis=0)
+    sites, classes = posteriors.shape
+    # Each column's probabilities sum to 1, so column k owns the running sums from k to k + 1.
+    running, columns = np.cumsum(posteriors), np.arange(sites)
+    missing, at_once = bases == MISSING, max(1, _CELLS_AT_ONCE // bases.size)
+    for first in range(0, count, at_once):
+        size = min(at_once, count - first)
+        places = np.searchsorted(running, columns + rng.random((size, sites)))
+        drawn = np.clip(places - columns * classes, 0, classes - 1)
+        for replicate in np.hsplit(evolve(tree, steps, roots, drawn.ravel(), rng), size):
+            yield np.where(missing, np.uint8(MISSING), replicate)
+
+
+def _class_posteriors(bases: Bases, tree: Tree, parameters: Parameters, profiles: Floats) -> Floats:
+    """P(profile and rate | column), as (sites, classes), with the classes' shares fitted by EM."""
+    columns = np.ascontiguousarray(bases.T).view(f"V{len(bases)}").ravel()
+    _, first, of_site, counts = np.unique(columns, True, True, True)
+    scorer, found = ColumnScorer(tree), []
+    for profile in profiles:
+        preferring = dataclasses.replace(parameters, frequencies=profile)
+        for rates in _RATES.reshape(-1, 4):
+            scorer.set_process(preferring, rates)
+            found.append(scorer.by_category(bases, first[:, None]))
+    logs = np.vstack(found, dtype=np.float64)
+    likelihoods = np.exp(np.maximum(logs - logs.max(axis=0), -100.0))
+    shares = np.full(len(logs), 0.5 / len(logs))
+    shares[: len(_RATES)] += 0.5 / len(_RATES)
+    for _ in range(_EM_STEPS):
+        shares *= likelihoods @ (counts / (shares @ likelihoods)) / len(columns)
+        shares += 1e-12
+    joint = (likelihoods.T * shares)[of_site]
+    missing = (bases == MISSING).sum(axis=0)
+    if missing.any():
+        return category_posteriors(np.log(joint), missing)
+    return joint / joint.sum(axis=1, keepdims=True)

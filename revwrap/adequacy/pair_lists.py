@@ -1,0 +1,114 @@
+"""From the scores of pairs, in the data and in replicates, to a list with q-values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.adequacy.epistasis import Bases, most_informative_partners
+from revwrap.adequacy.pair_scores import Scored, distinct_pairs, pair_keys, searched_columns
+from revwrap.data.alignment import MISSING, NO_PAIRS, Pairs
+from revwrap.models.rates import Floats
+
+FALSE_DISCOVERY_RATE = 0.05
+
+_LEAST_SUPPORT = 0.05
+_OUTWARDS = np.array([-1, 1])
+_TIE = 1e-9
+
+
+def matched(scored: Scored) -> Scored:
+    """From the best pair down, those whose columns are both still free."""
+    order = np.argsort(-scored.scores, kind="stable")
+    taken: set[int] = set()
+    kept = []
+    for row, pair in zip(order.tolist(), scored.pairs[order].tolist(), strict=True):
+        if taken.isdisjoint(pair):
+            taken.update(pair)
+            kept.append(row)
+    return Scored(scored.pairs[kept], scored.scores[kept])
+
+
+def q_values(
+    listed: Scored, replicates: Sequence[Scored], sites: int, stacked: Pairs = NO_PAIRS
+) -> Floats:
+    """The false discovery rate at which each pair of a matched list would be reported.
+
+    The false pairs expected above a score are those that a replicate has there, pooled over all
+    its pairs of columns. One does not count if the list gives either column a better partner,
+    since it could not have been listed. The rate must also hold among the `stacked` pairs, or
+    among the rest, alone: otherwise many sure pairs in helices would carry doubtful lone ones.
+    """
+    held, holder = np.full(sites, -np.inf), np.full(sites, -1)
+    held[listed.pairs] = listed.scores[:, None]
+    holder[listed.pairs] = pair_keys(listed.pairs)[:, None]
+    pairs, scores = map(np.concatenate, zip(*replicates, strict=True))
+    own = holder[pairs[:, 0]] == pair_keys(pairs)
+    false = own | (scores + _TIE >= held[pairs].max(axis=1))
+    q = _discovery_rates(listed.scores, scores[false], len(replicates))
+    kinds, false_kinds = (are_among(some, stacked) for some in (listed.pairs, pairs))
+    for kind in (False, True):
+        rows, rivals = kinds == kind, scores[false & (false_kinds == kind)]
+        q[rows] = np.maximum(
+            q[rows], _discovery_rates(listed.scores[rows], rivals, len(replicates))
+        )
+    return q
+
+
+def _discovery_rates(falling: Floats, false: Floats, replicates: int) -> Floats:
+    above = len(false) - np.searchsorted(np.sort(false), falling - _TIE)
+    rates = (above + 1) / (replicates + 1) / np.arange(1, len(above) + 1)
+    return np.minimum(1.0, np.minimum.accumulate(rates[::-1])[::-1])
+
+
+def stacking_bonuses(listed: Scored, bases: Bases) -> Scored:
+    """The pairs that would stack on a likely pair of the list, and the log of their prior's gain.
+
+    A pair is given odds of 1 in 2 x sites, and a neighbour that is surely paired raises them to 1
+    in 2. Columns that are mostly gaps are insertions, which a helix passes over.
+    """
+    sites = occupied_sites(bases)
+    backbone = np.flatnonzero((bases != MISSING).mean(axis=0) >= 0.5)
+    chances = np.exp(-np.logaddexp(0.0, np.log(2 * sites) - listed.scores))
+    likely = (chances > _LEAST_SUPPORT) & np.isin(listed.pairs, backbone).all(axis=1)
+    places = np.searchsorted(backbone, listed.pairs[likely])
+    beside, chances = (
+        np.vstack([places + _OUTWARDS, places - _OUTWARDS]),
+        np.tile(chances[likely], 2),
+    )
+    possible = (beside[:, 0] >= 0) & (beside[:, 0] < beside[:, 1]) & (beside[:, 1] < len(backbone))
+    neighbours = backbone[beside[possible]]
+    pairs = distinct_pairs(neighbours)
+    unsupported = np.ones(len(pairs))
+    np.multiply.at(unsupported, _rows_of(neighbours, pairs), 1.0 - chances[possible])
+    return Scored(pairs, np.log1p(sites * (1.0 - unsupported)))
+
+
+def scores_of(pairs: Pairs, scored: Scored) -> Floats:
+    """The scores of some pairs, or 0 for those that `scored`, which is in order, lacks."""
+    found, scores = are_among(pairs, scored.pairs), np.zeros(len(pairs))
+    scores[found] = scored.scores[_rows_of(pairs[found], scored.pairs)]
+    return scores
+
+
+def informative_pairs(bases: Bases) -> Scored:
+    """Each searched column with the partner of highest mutual information."""
+    columns = searched_columns(bases)
+    if len(columns) < 2:
+        return Scored(NO_PAIRS, np.empty(0))
+    partners, information = most_informative_partners(bases[:, columns])
+    pairs = np.sort(np.column_stack([columns, columns[partners]]), axis=1)
+    _, first = np.unique(pair_keys(pairs), return_index=True)
+    return Scored(pairs[first], information[first])
+
+
+def are_among(pairs: Pairs, others: Pairs) -> NDArray[np.bool_]:
+    return np.isin(pair_keys(pairs), pair_keys(others))
+
+
+def occupied_sites(bases: Bases) -> int:
+    return max(1, int((bases != MISSING).any(axis=0).sum()))
+
+
+def _rows_of(pairs: Pairs, ordered: Pairs) -> NDArray[np.int64]:
+    return np.searchsorted(pair_keys(ordered), pair_keys(pairs))

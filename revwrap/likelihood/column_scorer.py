@@ -1,0 +1,76 @@
+"""The owner of the arrays of `column_kernels`."""
+
+import numpy as np
+
+from revwrap.data.parameters import Parameters
+from revwrap.data.tree import Tree
+from revwrap.likelihood.column_kernels import (
+    BATCH,
+    Bases,
+    Members,
+    Singles,
+    branch_posteriors,
+    score_items,
+)
+from revwrap.likelihood.lanes import WIDTH, aligned_zeros
+from revwrap.likelihood.patterns import Patterns
+from revwrap.likelihood.process import ALPHA, P_INV, set_process
+from revwrap.likelihood.topology import import_tree
+from revwrap.likelihood.tree_likelihood import allocate, parameter_vector
+from revwrap.models.rates import Floats
+
+
+class ColumnScorer:
+    """Scores columns, or with `paired` pairs of them, of any alignment on one binary tree.
+
+    A cell that is not a plain base is missing. Use one instance per thread.
+    """
+
+    def __init__(self, tree: Tree, paired: bool = False) -> None:
+        sizes = [(0, 4), (BATCH, 16)] if paired else [(BATCH, 4)]
+        whole = allocate([_blank(len(tree.taxa), *size) for size in sizes], np.float32)
+        import_tree(whole.tree, np.array(tree.parents), np.array(tree.lengths))
+        self._parts = whole.parts
+        self._pruning = whole._replace(parts=whole.parts[-1:], states=whole.states[-1:])
+        self._order = _depth_first(tree)
+
+    def set_process(self, parameters: Parameters, rates: Floats) -> None:
+        """Up to four equally likely `rates` take the place of the parameters' own."""
+        vector = parameter_vector(parameters)
+        vector[[ALPHA, P_INV]] = np.inf, 0.0
+        set_process(self._parts, vector)
+        part, states = self._parts[-1], len(self._pruning.states[0])
+        part["decays"][: len(rates) * states] = np.outer(rates, part["decays"][:states]).ravel()
+        part["categories"] = len(rates)
+
+    def by_category(self, bases: Bases, members: Members) -> Singles:
+        """log P(item | rate category), with shape (categories, items)."""
+        shape = self._parts["categories"][-1], -(-len(members) // WIDTH) * WIDTH
+        found = np.empty(shape, dtype=np.float32)
+        score_items(self._pruning, bases, np.ascontiguousarray(members), found)
+        return found[:, : len(members)]
+
+    def log_likelihoods(self, bases: Bases, members: Members) -> Singles:
+        found = self.by_category(bases, members)
+        top = found.max(axis=0)
+        return top + np.log(np.exp(found - top).mean(axis=0))
+
+    def branch_posteriors(self, bases: Bases, columns: Members) -> Singles:
+        """P(4 x parent's base + child's base | column), shaped (blocks, branches, 16, WIDTH)."""
+        shape = -(-len(columns) // WIDTH), len(self._order), 16, WIDTH
+        found = aligned_zeros(int(np.prod(shape)), np.float32).reshape(shape)
+        branch_posteriors(self._pruning, bases, columns.reshape(-1, 1), self._order, found)
+        return found
+
+
+def _blank(taxa: int, count: int, states: int) -> Patterns:
+    return Patterns(np.ones((taxa, count, states), bool), np.ones(count, int), np.arange(count))
+
+
+def _depth_first(tree: Tree) -> Members:
+    children, order = tree.children(), []
+    pending = children[-1]
+    while pending:
+        order.append(pending.pop())
+        pending += children[order[-1]]
+    return np.array(order)
