@@ -11,6 +11,10 @@ from revwrap.likelihood.lanes import FOUR, WIDTH, bit_count, load, store, total,
 from revwrap.likelihood.rearrangement import move_joint, start_tour, step
 from revwrap.likelihood.topology import Topology, forget, list_stale, others, tip_count
 
+SETS_PER_NODE = 3
+FAR, NEAR, NEAR_SET, EDGE_SET, DEPTH = range(5)
+FIRST_ROW: Any = np.intp(0)  # a plain 0 would make Numba compile its callees a second time
+
 _BLOCK = 4 * WIDTH
 _ALL = np.uint32(0xFFFFFFFF)
 
@@ -18,21 +22,15 @@ _ALL = np.uint32(0xFFFFFFFF)
 class Parsimony(NamedTuple):
     """Fitch's state sets, one message per node as in `Pruning`, and room to list edges.
 
-    `sets` is flat, [2 nodes, block, base, lane], with a site in each bit; its second half holds
-    sets that point away from a pruned subtree. `edges` has rows (far node, near node, the near
-    side's set), and `costs` and `weights` an entry for each.
+    `sets` is flat, [SETS_PER_NODE x nodes, block, base, lane], with a site in each bit. A row of
+    `places` lists an edge: its far node, its near node, the set of its near side, its own set, and
+    how many nodes lie between it and the pruned subtree.
     """
 
     sets: NDArray[np.uint32]
     facing: NDArray[np.int32]
-    edges: NDArray[np.int64]
-    costs: NDArray[np.float64]
-    weights: NDArray[np.float64]
-
-
-@inner
-def _set_size(parsimony: Parsimony) -> int:
-    return len(parsimony.sets) // (2 * len(parsimony.facing))
+    places: NDArray[np.int64]
+    set_size: int
 
 
 @inner
@@ -47,27 +45,40 @@ def _combined(left: Any, right: Any) -> Any:
 
 @inner
 def _combine(parsimony: Parsimony, left: int, right: int, out: int) -> None:
-    sets, size = parsimony.sets, _set_size(parsimony)
+    sets, size = parsimony.sets, parsimony.set_size
     for block in range(0, size, _BLOCK):
         a, b = load(sets, left * size + block, FOUR), load(sets, right * size + block, FOUR)
         store(sets, out * size + block, _combined(a, b))
 
 
 @inner
-def _cost(parsimony: Parsimony, subtree: int, near: int, far: int) -> float:
-    sets, size = parsimony.sets, _set_size(parsimony)
+def joining_cost(parsimony: Parsimony, left: int, right: int) -> float:
+    """The changes needed on an edge between two sets."""
+    sets, size = parsimony.sets, parsimony.set_size
     cost = 0.0
     for block in range(0, size, _BLOCK):
-        a, b = load(sets, near * size + block, FOUR), load(sets, far * size + block, FOUR)
-        pruned = load(sets, subtree * size + block, FOUR)
-        cost += total(bit_count(_disjoint(_combined(a, b), pruned)))
+        a, b = load(sets, left * size + block, FOUR), load(sets, right * size + block, FOUR)
+        cost += total(bit_count(_disjoint(a, b)))
+    return cost
+
+
+@inner
+def quartet_cost(parsimony: Parsimony, a: int, b: int, c: int, d: int) -> float:
+    """The changes needed to join four sets as ((a, b), (c, d))."""
+    sets, size = parsimony.sets, parsimony.set_size
+    cost = 0.0
+    for block in range(0, size, _BLOCK):
+        w, x = load(sets, a * size + block, FOUR), load(sets, b * size + block, FOUR)
+        y, z = load(sets, c * size + block, FOUR), load(sets, d * size + block, FOUR)
+        middle = bit_count(_disjoint(_combined(w, x), _combined(y, z)))
+        cost += total(bit_count(_disjoint(w, x)) + bit_count(_disjoint(y, z)) + middle)
     return cost
 
 
 @inner
 def changes_on_side(parsimony: Parsimony, subtree: int, side: int, opposite: int) -> float:
     """The sites at which a subtree placed on an edge agrees with the opposite side only."""
-    sets, size = parsimony.sets, _set_size(parsimony)
+    sets, size = parsimony.sets, parsimony.set_size
     changes = 0.0
     for block in range(0, size, _BLOCK):
         pruned = load(sets, subtree * size + block, FOUR)
@@ -78,8 +89,7 @@ def changes_on_side(parsimony: Parsimony, subtree: int, side: int, opposite: int
 
 
 @inner
-def send_sets(parsimony: Parsimony, tree: Topology, node: int, towards: int) -> None:
-    """Make `node` hold its set for the neighbour `towards`."""
+def _send_sets(parsimony: Parsimony, tree: Topology, node: int, towards: int) -> None:
     for row in range(list_stale(tree, parsimony.facing, node, towards) - 1, -1, -1):
         source, target = tree.pending[row, 0], tree.pending[row, 1]
         left, right = others(tree, source, target)
@@ -88,48 +98,67 @@ def send_sets(parsimony: Parsimony, tree: Topology, node: int, towards: int) -> 
 
 @inner
 def list_places(
-    parsimony: Parsimony, tree: Topology, subtree: int, joint: int, margin: float
+    parsimony: Parsimony,
+    tree: Topology,
+    subtree: int,
+    joint: int,
+    first_row: int,
+    reach: tuple[float, int],
 ) -> int:
-    """List the edges that a subtree, now attached at `joint`, could move to; return their number.
+    """List the edges that a subtree, now attached at `joint`, could move to; return the end row.
 
-    The first two rows are both its present place, seen from either end. The search goes on past
-    an edge only if that costs at most `margin` changes more than the present place.
+    The first two rows are both its present place, seen from either end. `reach` is a margin and a
+    number of rows: the search spreads outwards until it has that many, and stops at each edge that
+    costs more than the margin above the present place. The sets must point to the subtree's stem.
     """
-    send_sets(parsimony, tree, subtree, joint)
-    send_sets(parsimony, tree, joint, subtree)
-    edges, costs, nodes = parsimony.edges, parsimony.costs, len(parsimony.facing)
-    first, second = others(tree, joint, subtree)
-    edges[0, 0], edges[0, 1], edges[0, 2] = first, joint, second
-    edges[1, 0], edges[1, 1], edges[1, 2] = second, joint, first
-    costs[0] = costs[1] = _cost(parsimony, subtree, first, second)
-    done, count = 0, 2
-    while done < count:
-        node, near, behind = edges[done, 0], edges[done, 1], edges[done, 2]
-        if node >= tip_count(tree) and costs[done] <= costs[0] + margin:
-            far, aside = others(tree, node, near)
+    places, nodes = parsimony.places, len(parsimony.facing)
+    far, aside = others(tree, joint, subtree)
+    for row in range(first_row, first_row + 2):
+        places[row, FAR], places[row, NEAR], places[row, DEPTH] = far, joint, 0
+        places[row, NEAR_SET], places[row, EDGE_SET] = aside, joint
+        far, aside = aside, far
+    dearest = joining_cost(parsimony, subtree, joint) + reach[0]
+    row, end = first_row, first_row + 2
+    while row < end < first_row + reach[1]:
+        node = places[row, FAR]
+        if node >= tip_count(tree) and (
+            joining_cost(parsimony, subtree, places[row, EDGE_SET]) <= dearest
+        ):
+            far, aside = others(tree, node, places[row, NEAR])
             for _ in range(2):
-                _combine(parsimony, behind, aside, nodes + far)
-                edges[count, 0], edges[count, 1], edges[count, 2] = far, node, nodes + far
-                costs[count] = _cost(parsimony, subtree, nodes + far, far)
-                far, aside, count = aside, far, count + 1
-        done += 1
-    return count
+                _combine(parsimony, places[row, NEAR_SET], aside, nodes + far)
+                _combine(parsimony, nodes + far, far, 2 * nodes + far)
+                places[end, FAR], places[end, NEAR] = far, node
+                places[end, DEPTH] = places[row, DEPTH] + 1
+                places[end, NEAR_SET], places[end, EDGE_SET] = nodes + far, 2 * nodes + far
+                far, aside, end = aside, far, end + 1
+        row += 1
+    return end
+
+
+@inner
+def focus_sets(parsimony: Parsimony, tree: Topology, node: int, other: int) -> None:
+    """Make every set point to the edge between two neighbours."""
+    _send_sets(parsimony, tree, node, other)
+    _send_sets(parsimony, tree, other, node)
 
 
 @kernel
 def climb_by_parsimony(tree: Topology, parsimony: Parsimony, rng: Generator) -> None:
-    """One tour that moves each subtree to its most parsimonious place. Lengths are lost."""
-    facings = (parsimony.facing,)
+    """One tour that moves each subtree to its most parsimonious place."""
+    facings, everywhere = (parsimony.facing,), (np.inf, len(parsimony.places))
     forget(parsimony.facing)
     node, ahead = start_tour(tree, rng)
     for _ in range(4 * tip_count(tree) - 6):
         if ahead >= tip_count(tree):
-            best = 0
-            for row in range(2, list_places(parsimony, tree, node, ahead, 1e9)):
-                if parsimony.costs[row] < parsimony.costs[best]:
-                    best = row
+            focus_sets(parsimony, tree, node, ahead)
+            best, least = 0, joining_cost(parsimony, node, ahead)
+            for row in range(2, list_places(parsimony, tree, node, ahead, FIRST_ROW, everywhere)):
+                cost = joining_cost(parsimony, node, parsimony.places[row, EDGE_SET])
+                if cost < least:
+                    best, least = row, cost
             if best > 0:
-                ends = parsimony.edges[best, 0], parsimony.edges[best, 1]
-                move_joint(tree, facings, node, ahead, ends, (0.0, 0.0), 0.0)
-                send_sets(parsimony, tree, ahead, node)
+                ends = parsimony.places[best, FAR], parsimony.places[best, NEAR]
+                move_joint(tree, facings, node, ahead, ends)
+                focus_sets(parsimony, tree, node, ahead)
         node, ahead = step(tree, node, ahead)

@@ -7,8 +7,8 @@ that was divided out. Scaling each category apart keeps single precision safe on
 At the focus, `tabulate` multiplies the two messages in the eigenbasis, after which `edge_score`
 gives the log-likelihood at any length of that edge for a few operations a pattern.
 
-Every message that `facing` records must point towards the last focus. After changing the tree or a
-length anywhere but at the focus, mark the nodes between the change and the focus as NOWHERE.
+Every message that `facing` records must point towards the last focus. Before changing an edge, move
+the focus there with `tabulate`, `send` or `topology.withdraw`.
 """
 
 from typing import Any, NamedTuple
@@ -46,6 +46,7 @@ from revwrap.likelihood.topology import (
 Part = Any  # a record of `part_dtype`
 Values = NDArray[Any]
 
+_SLOPES = 4 * 16
 _IDENTITIES = np.concatenate([np.eye(4).ravel(), np.eye(16).ravel()])
 
 
@@ -57,7 +58,7 @@ def part_dtype(precision: type) -> np.dtype:
             ("decays", "f8", 4 * 16),  # [category, eigenvalue], rate x eigenvalue
             ("changes", "f8", 4 * 16),  # expm1(decay x length)
             ("transitions", precision, 2 * 4 * 16**2),  # [side, category, from, to]
-            ("coefficients", precision, 4 * 16),  # of the table's rows at one length
+            ("coefficients", precision, 2 * _SLOPES),  # of the table's rows, then their slopes
             ("eigenvectors", precision, 16**2),
             ("frequencies", precision, 16),
             ("p_invariant", "f8"),
@@ -189,25 +190,34 @@ def _tabulate(part: Part, states: Rows, values: Values, tips: int, node: int, ot
 
 
 @inner
-def _edge_score(part: Part, states: Rows, values: Values, length: float) -> float:
+def _edge_slopes(
+    part: Part, states: Rows, values: Values, length: float
+) -> tuple[float, float, float]:
     count, categories, coefficients = len(states), part.categories, part.coefficients
+    size = categories * count
     _decay(part, states, length)
-    for start in range(0, categories * count, WIDTH):
-        store(coefficients, start, load(part.changes, start, ONE))
+    for start in range(0, size, WIDTH):
+        changes = load(part.changes, start, ONE)
+        store(coefficients, start, changes)
+        store(coefficients, _SLOPES + start, (changes + 1.0) * load(part.decays, start, ONE))
     for category in range(categories):
         coefficients[category * count + count - 1] = 1.0
-    score = widened(load(values, part.weights, ONE)) * 0.0
+    score = slope = information = widened(load(values, part.weights, ONE)) * 0.0
     row, least = part.table, part.floor**2
     for block in range(part.blocks):
-        likelihood = load(values, row + categories * count * WIDTH, ONE)
-        for category in range(categories):
-            terms = vector_times(coefficients, category * count, load(values, row, states), 0.0)
-            likelihood = likelihood + terms
-            row += count * WIDTH
-        row += 2 * WIDTH
-        counts = load(values, part.weights + block * WIDTH, ONE)
-        score = score + widened(log(maximum(likelihood, least))) * widened(counts)
-    return total(score) + part.table_offset
+        likelihood = load(values, row + size * WIDTH, ONE)
+        change = likelihood * 0.0
+        for start in range(0, size, count):
+            terms = load(values, row + start * WIDTH, states)
+            likelihood = likelihood + vector_times(coefficients, start, terms, 0.0)
+            change = change + vector_times(coefficients, _SLOPES + start, terms, 0.0)
+        row += (size + 2) * WIDTH
+        likelihood = maximum(likelihood, least)
+        counts = widened(load(values, part.weights + block * WIDTH, ONE))
+        relative = widened(change / likelihood)
+        score = score + widened(log(likelihood)) * counts
+        slope, information = slope + relative * counts, information + relative * counts * relative
+    return total(score) + part.table_offset, total(slope), total(information)
 
 
 @inner
@@ -233,12 +243,22 @@ def tabulate(pruning: Pruning, node: int, other: int) -> None:
 
 
 @inner
+def edge_slopes(pruning: Pruning, length: float) -> tuple[float, float, float]:
+    """The log-likelihood if the edge last tabulated had this length, and its derivative.
+
+    The third value, the sum of the sites' squared derivatives, estimates the information.
+    """
+    parts, states = pruning.parts, pruning.states
+    score, slope, information = _edge_slopes(parts[0], states[0], pruning.values, length)
+    if len(states) > 1:
+        pairs = _edge_slopes(parts[1], states[-1], pruning.values, length)
+        return score + pairs[0], slope + pairs[1], information + pairs[2]
+    return score, slope, information
+
+
+@inner
 def edge_score(pruning: Pruning, length: float) -> float:
-    """The log-likelihood if the edge last tabulated had this length."""
-    score = _edge_score(pruning.parts[0], pruning.states[0], pruning.values, length)
-    if len(pruning.states) > 1:
-        score += _edge_score(pruning.parts[1], pruning.states[-1], pruning.values, length)
-    return score
+    return edge_slopes(pruning, length)[0]
 
 
 @kernel

@@ -51,17 +51,20 @@ def move_joint(
     subtree: int,
     joint: int,
     ends: tuple[int, int],
-    lengths: tuple[float, float],
-    closed_length: float,
 ) -> None:
-    """Close the gap that `joint` leaves, and put it between `ends`, in that cyclic order."""
+    """Close the gap that `joint` leaves, and put it between `ends`, in that cyclic order.
+
+    The cut edge is halved, and the closed one is as long as its two parts were.
+    """
     first, second = others(tree, joint, subtree)
-    _relink(tree, facings, first, joint, second, closed_length)
-    _relink(tree, facings, second, joint, first, closed_length)
+    closed = edge_length(tree, joint, first) + edge_length(tree, joint, second)
+    _relink(tree, facings, first, joint, second, closed)
+    _relink(tree, facings, second, joint, first, closed)
+    half = edge_length(tree, ends[0], ends[1]) / 2.0
     for side in range(2):
-        _relink(tree, facings, ends[side], ends[1 - side], joint, lengths[side])
+        _relink(tree, facings, ends[side], ends[1 - side], joint, half)
         slot = (slot_of(tree, joint, subtree) + 1 + side) % 3
-        tree.neighbours[joint, slot], tree.lengths[joint, slot] = ends[side], lengths[side]
+        tree.neighbours[joint, slot], tree.lengths[joint, slot] = ends[side], half
     for facing in facings:
         facing[joint] = NOWHERE
 

@@ -5,7 +5,7 @@ import numpy as np
 from revwrap.data.alignment import Alignment
 from revwrap.data.tree import Tree
 from revwrap.likelihood.lanes import WIDTH, aligned_zeros
-from revwrap.likelihood.parsimony import Parsimony, climb_by_parsimony
+from revwrap.likelihood.parsimony import SETS_PER_NODE, Parsimony, climb_by_parsimony
 from revwrap.likelihood.topology import NOWHERE, empty_topology, export_tree, import_tree
 
 _SITES_IN_BLOCK = 32 * WIDTH
@@ -21,11 +21,10 @@ def parsimony_sets(alignment: Alignment) -> Parsimony:
     allowed = np.ones((taxa, 4, blocks * _SITES_IN_BLOCK), dtype=bool)
     allowed[:, :, :sites] = masks[:, None, :] & np.array([[1], [2], [4], [8]], dtype=np.uint8)
     words = np.packbits(allowed, axis=2).view(np.uint32).reshape(taxa, 4, blocks, WIDTH)
-    sets = aligned_zeros(2 * nodes * words[0].size, np.uint32)
+    sets = aligned_zeros(SETS_PER_NODE * nodes * words[0].size, np.uint32)
     sets[: words.size] = words.swapaxes(1, 2).ravel()
     facing = np.full(nodes, NOWHERE, dtype=np.int32)
-    edges = np.zeros((nodes, 3), dtype=np.int64)
-    return Parsimony(sets, facing, edges, np.zeros(nodes), np.zeros(nodes))
+    return Parsimony(sets, facing, np.zeros((nodes + 2, 5), dtype=np.int64), words[0].size)
 
 
 def random_tree(taxa: tuple[str, ...], mean_length: float, rng: np.random.Generator) -> Tree:

@@ -89,6 +89,14 @@ def list_stale(tree: Topology, facing: Integers, node: int, towards: int) -> int
     return count
 
 
+@inner
+def withdraw(tree: Topology, facing: Integers, node: int, other: int) -> None:
+    """Move the focus to an edge by dropping the messages that point away from it."""
+    for source, towards in ((node, other), (other, node)):
+        for row in range(list_stale(tree, facing, source, towards)):
+            facing[tree.pending[row, 0]] = NOWHERE
+
+
 @kernel
 def import_tree(tree: Topology, parents: Integers, lengths: NDArray[np.float64]) -> None:
     """Take the arrays of a binary Tree. Node numbers are kept, and slot 0 leads to the parent."""

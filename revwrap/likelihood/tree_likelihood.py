@@ -45,7 +45,7 @@ class TreeLikelihood:
         self, alignment: Alignment, pairs: Pairs = NO_PAIRS, precision: type = np.float64
     ) -> None:
         self.patterns = site_patterns(alignment, pairs)
-        self.pruning = _allocate(self.patterns, precision)
+        self.pruning = allocate(self.patterns, precision)
 
     def set_tree(self, tree: Tree) -> None:
         binary = tree.binary()
@@ -83,7 +83,8 @@ class TreeLikelihood:
         return found
 
 
-def _allocate(all_patterns: list[Patterns], precision: type) -> Pruning:
+def allocate(all_patterns: list[Patterns], precision: type) -> Pruning:
+    """The arrays for some sites' patterns and, if there is a second entry, some pairs'."""
     taxa = len(all_patterns[0].allowed)
     parts = aligned_zeros(len(all_patterns), part_dtype(precision))
     size = 0

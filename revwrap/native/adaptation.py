@@ -9,7 +9,6 @@ from revwrap.models.rates import Floats
 
 # No coordinate's prior is much wider than this, so a flatter posterior is a numerical accident.
 _LARGEST_SD = 2.0
-_LARGEST_NEWTON_STEP = 3.0  # in standard deviations
 
 
 def laplace(
@@ -37,8 +36,10 @@ def laplace(
     precisions, axes = np.linalg.eigh(-curvature / np.outer(steps, steps))
     variances = 1.0 / np.maximum(np.abs(precisions), _LARGEST_SD**-2)
     slopes = axes.T @ ((above - below) / (2 * steps))
-    distances = np.clip(slopes * np.sqrt(variances), -_LARGEST_NEWTON_STEP, _LARGEST_NEWTON_STEP)
-    return point + axes @ (distances * np.sqrt(variances)), (axes * variances) @ axes.T
+    newton = axes @ (slopes * variances)
+    newton /= max(1.0, np.abs(newton).max())
+    centre = max((point + share * newton for share in (0.0, 0.25, 0.5, 1.0, 2.0)), key=log_density)
+    return centre, (axes * variances) @ axes.T
 
 
 def blend(centre: Floats, covariance: Floats, samples: Floats) -> tuple[Floats, Floats]:
@@ -46,8 +47,8 @@ def blend(centre: Floats, covariance: Floats, samples: Floats) -> tuple[Floats, 
     size = len(centre)
     offsets = samples - samples.mean(axis=0)
     variances = np.maximum(offsets.var(axis=0), 1e-12)
-    memory = np.max((offsets[1:] * offsets[:-1]).mean(axis=0) / variances).clip(0.0, 0.99)
+    memory = np.mean((offsets[1:] * offsets[:-1]).mean(axis=0) / variances).clip(0.0, 0.99)
     effective = len(samples) * (1 - memory) / (1 + memory)
-    centre = centre + (samples.mean(axis=0) - centre) * effective / (effective + 15)
+    centre = centre + (samples.mean(axis=0) - centre) * effective / (effective + 5)
     observed = offsets.T @ offsets / len(samples)
-    return centre, covariance + (observed - covariance) * effective / (effective + 15 * size)
+    return centre, covariance + (observed - covariance) * effective / (effective + 10 * size)

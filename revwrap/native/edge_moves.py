@@ -5,14 +5,20 @@ import math
 from numpy.random import Generator
 
 from revwrap.jit import inner
-from revwrap.likelihood.pruning import Pruning, edge_score, tabulate
-from revwrap.likelihood.rearrangement import Facings, swap_neighbours
+from revwrap.likelihood.parsimony import Parsimony, focus_sets, quartet_cost
+from revwrap.likelihood.pruning import Pruning, edge_score, edge_slopes, tabulate
+from revwrap.likelihood.rearrangement import swap_neighbours
 from revwrap.likelihood.topology import (
     edge_length,
     others,
     set_edge_length,
 )
 from revwrap.native.state import Status
+
+Fit = tuple[float, float]  # a gamma distribution's shape and rate
+
+_STAYING = 0.2  # what the present tree weighs in an interchange, against one as parsimonious
+_LARGEST_LOG_WEIGHT = 300.0
 
 
 @inner
@@ -22,55 +28,89 @@ def accepts(log_ratio: float, rng: Generator) -> bool:
 
 
 @inner
-def bactrian(rng: Generator) -> float:
-    """A symmetric step of about unit size that is seldom small."""
-    uniform = 2.0 * rng.random() - 1.0
-    return uniform + math.copysign(0.45, uniform)
+def fit_length(pruning: Pruning, status: Status, length: float, trust: float) -> tuple[float, Fit]:
+    """The log-likelihood at a length of the tabulated edge, and a gamma fitted to its posterior.
+
+    The fit is exact where changes are Poisson. `trust`, below 1, widens it.
+    """
+    score, slope, information = edge_slopes(pruning, length)
+    changes = information * length**2
+    # Far from the peak the fitted rate can be negative, so limit how far the mean may move.
+    least_rate = 1.0 / (3.0 * length / (changes + 1.0) + 8.0 / status.sites)
+    rate = max(information * length - slope, least_rate)
+    shape, rate = 1.0 + status.power * changes, status.branch_rate + status.power * rate
+    widened = 1.0 + trust * (shape - 1.0)
+    return score, (widened, rate * widened / shape)
+
+
+@inner
+def draw_length(fit: Fit, rng: Generator) -> float:
+    return rng.standard_gamma(fit[0]) / fit[1]
+
+
+@inner
+def log_length_density(fit: Fit, length: float) -> float:
+    shape, rate = fit
+    return shape * math.log(rate * length) - math.log(length) - rate * length - math.lgamma(shape)
 
 
 @inner
 def update_length(pruning: Pruning, status: Status, node: int, other: int, rng: Generator) -> None:
-    """Walk on the square root of the length, whose spread hardly depends on the length."""
     tabulate(pruning, node, other)
     length = edge_length(pruning.tree, node, other)
-    step = status.length_step / math.sqrt(status.power * status.sites + 2.0 * status.branch_rate)
-    for _ in range(status.length_updates):
-        root = math.sqrt(length)
-        # Long edges, on which changes saturate, need the occasional long step.
-        new_root = abs(root + step * bactrian(rng) * (3.0 if rng.random() < 0.2 else 1.0))
-        score = edge_score(pruning, new_root**2)
-        log_ratio = status.power * (score - status.log_likelihood)
-        log_ratio += math.log(new_root / root) - status.branch_rate * (new_root**2 - length)
-        status.counts[0] += 1
-        if accepts(log_ratio, rng):
-            status.counts[1] += 1
-            length, status.log_likelihood = new_root**2, score
-    set_edge_length(pruning.tree, node, other, length)
+    # A fit that is now and then much wider frees a length that is far from its peak.
+    trust = 0.85 if rng.random() < 0.9 else 0.05
+    fit = fit_length(pruning, status, length, trust)[1]
+    proposed = draw_length(fit, rng)
+    score, reverse_fit = fit_length(pruning, status, proposed, trust)
+    log_ratio = status.power * (score - status.log_likelihood)
+    log_ratio += log_length_density(reverse_fit, length) - log_length_density(fit, proposed)
+    if accepts(log_ratio - status.branch_rate * (proposed - length), rng):
+        status.log_likelihood = score
+        set_edge_length(pruning.tree, node, other, proposed)
+
+
+@inner
+def parsimony_strength(status: Status, length: float) -> float:
+    """The log weight that a proposal loses for each change that it adds, near an edge this long.
+
+    Parsimony says less about the likelihood the more changes the edges carry.
+    """
+    changes = max(length, status.typical_length) * status.sites
+    return 2.0 * math.sqrt(status.power) * (1.0 + changes / 20.0) ** -0.75
 
 
 @inner
 def interchange(
-    pruning: Pruning,
-    facings: Facings,
-    status: Status,
-    node: int,
-    other: int,
-    rng: Generator,
+    pruning: Pruning, parsimony: Parsimony, status: Status, node: int, other: int, rng: Generator
 ) -> None:
-    """Swap a neighbour of each end of an inner edge. Long edges are seldom worth the attempt."""
-    tree = pruning.tree
+    """Swap a neighbour of each end of an inner edge, as parsimony suggests."""
+    tree, facings = pruning.tree, (pruning.facing, parsimony.facing)
+    a, b = others(tree, node, other)
+    c, d = others(tree, other, node)
+    if rng.random() < 0.5:
+        a, b = b, a
     length = edge_length(tree, node, other)
-    changes = length * status.sites * status.power
-    if rng.random() * changes**2 >= status.interchange_changes**2:
+    strength = 0.6 * parsimony_strength(status, length)
+    cost = quartet_cost(parsimony, a, b, c, d)
+    chosen = math.exp(
+        min(strength * (cost - quartet_cost(parsimony, c, b, a, d)), _LARGEST_LOG_WEIGHT)
+    )
+    spurned = math.exp(
+        min(strength * (cost - quartet_cost(parsimony, d, b, c, a)), _LARGEST_LOG_WEIGHT)
+    )
+    weight = _STAYING + chosen + spurned
+    draw = rng.random() * weight
+    if draw >= chosen + spurned:
         return
-    a = others(tree, node, other)[int(rng.random() < 0.5)]
-    b = others(tree, other, node)[int(rng.random() < 0.5)]
-    swap_neighbours(tree, facings, node, other, a, b)
+    if draw >= chosen:
+        c, chosen, spurned = d, spurned, chosen
+    hastings = weight / (chosen * (_STAYING * chosen + 1.0 + spurned))
+    swap_neighbours(tree, facings, node, other, a, c)
     tabulate(pruning, node, other)
     score = edge_score(pruning, length)
-    status.counts[2] += 1
-    if accepts(status.power * (score - status.log_likelihood), rng):
-        status.counts[3] += 1
+    if accepts(status.power * (score - status.log_likelihood) + math.log(hastings), rng):
         status.log_likelihood = score
     else:
-        swap_neighbours(tree, facings, node, other, b, a)
+        swap_neighbours(tree, facings, node, other, c, a)
+    focus_sets(parsimony, tree, node, other)

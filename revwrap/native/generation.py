@@ -56,10 +56,8 @@ def _update_parameters(state: State, room: NDArray[np.float64], rng: Generator) 
         if in_range(proposed):
             new_prior, score = evaluate(state, proposed)
             log_ratio += 0.0 if jumping else new_prior
-            status.counts[6] += 1
             stale = not accepts(log_ratio + status.power * (score - status.log_likelihood), rng)
             if not stale:
-                status.counts[7] += 1
                 prior, status.log_likelihood = new_prior, score
                 kept, proposed = proposed, kept
                 continue
@@ -102,7 +100,7 @@ def advance(
     forget(state.parsimony.facing)
     for row in range(len(samples)):
         if status.free_tree:
-            tour(state.pruning, state.parsimony, status, rng)
+            tour(state.pruning, state.parsimony, status, state.ledger, rng)
         _update_parameters(state, room, rng)
         _record(state, samples[row])
         if status.free_tree:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from revwrap.jit import inner
 from revwrap.likelihood.process import ALPHA, ER, PI
 from revwrap.models.rates import Floats
-from revwrap.native.edge_moves import accepts, bactrian
+from revwrap.native.edge_moves import accepts
 from revwrap.native.state import FIXED, LOG_LENGTH, POSITION_SIZE, Proposal, State, Status
 from revwrap.native.target import log_mu_prior
 
@@ -59,7 +59,9 @@ def _draw_one_coordinate(proposal: Proposal, steps: Floats, rng: Generator) -> N
         steps[i] = 0.0
         precision += proposal.whitening[i, chosen] ** 2
     # The wide range of sizes copes with tails that the normal approximation lacks.
-    steps[chosen] = bactrian(rng) * math.exp(2.0 * rng.random()) / math.sqrt(precision)
+    steps[chosen] = (
+        rng.standard_normal() * math.exp(0.5 + 2.0 * rng.random()) / math.sqrt(precision)
+    )
 
 
 @inner

@@ -1,11 +1,18 @@
-"""Subtree pruning and regrafting, guided by parsimony."""
+"""Moving the edge in focus to a place that parsimony suggests, with lengths fitted there.
+
+Moving one of its ends is subtree pruning and regrafting. Moving both is tree bisection and
+reconnection, which joins peaks that differ in the rooting of two clades at once. Every edge that
+the move makes gets a length drawn near its conditional posterior; the Hastings ratio comes from
+playing the same procedure backwards.
+"""
 
 import math
+from typing import Any
 
 from numpy.random import Generator
 
 from revwrap.jit import inner
-from revwrap.likelihood.parsimony import Parsimony, changes_on_side, list_places
+from revwrap.likelihood.parsimony import FAR, FIRST_ROW, NEAR, Parsimony, focus_sets
 from revwrap.likelihood.pruning import Pruning, edge_score, tabulate
 from revwrap.likelihood.rearrangement import move_joint
 from revwrap.likelihood.topology import (
@@ -14,109 +21,180 @@ from revwrap.likelihood.topology import (
     edge_length,
     others,
     set_edge_length,
+    withdraw,
 )
-from revwrap.native.edge_moves import accepts
+from revwrap.native.edge_moves import (
+    accepts,
+    draw_length,
+    fit_length,
+    log_length_density,
+    parsimony_strength,
+)
+from revwrap.native.places import (
+    Guide,
+    Rows,
+    far_share,
+    find_place,
+    list_moves,
+    log_weight,
+    weigh_moves,
+)
 from revwrap.native.state import Status
 
+# A row of EDGE records: the moved edge, two edges at each end that moves, and the edge that each
+# end closed when it left.
+Edges = Any
+_OLD, _NEW = 0, 1
 
-@inner
-def _weigh_places(
-    parsimony: Parsimony, tree: Topology, status: Status, subtree: int, joint: int, margin: float
-) -> tuple[int, float]:
-    """Fill `parsimony.weights`; return their number and their sum."""
-    count = list_places(parsimony, tree, subtree, joint, margin)
-    costs, weights = parsimony.costs, parsimony.weights
-    strength = status.parsimony_weight * math.sqrt(status.power)
-    weight_sum = 0.0
-    for row in range(count):
-        length = edge_length(tree, parsimony.edges[row, 0], parsimony.edges[row, 1])
-        weights[row] = length * math.exp(min(strength * (costs[0] - costs[row]), 30.0))
-        if row < 2:
-            weights[row] *= status.staying_weight
-        weight_sum += weights[row]
-    return count, weight_sum
+_TRUST = 0.75  # an edge is fitted while its neighbours are still guesses
+_EARLY, _LATE = 8.0, 5.0  # the loss of log-likelihood forgiven after one fit, and after all
 
 
 @inner
-def _share_shape(
-    parsimony: Parsimony, status: Status, subtree: int, row: int
-) -> tuple[float, float]:
-    """The Beta distribution of the share of a listed edge that lies on the joint's far side."""
-    far, near = parsimony.edges[row, 0], parsimony.edges[row, 2]
-    trust = status.tune[0] * status.power
-    return (
-        1.0 + trust * changes_on_side(parsimony, subtree, far, near),
-        1.0 + trust * changes_on_side(parsimony, subtree, near, far),
+def _note(edge: Any, node: int, other: int) -> None:
+    edge.node, edge.other = node, other
+
+
+@inner
+def _note_move(
+    parsimony: Parsimony, tree: Topology, ledger: Edges, ends: int, rows: Rows, rng: Generator
+) -> None:
+    """Complete the old and the new row of the ledger, given the moved edge."""
+    old, new = ledger[_OLD], ledger[_NEW]
+    joints = old[0].node, old[0].other
+    _note(new[0], joints[0], joints[1])
+    for end in range(ends):
+        left = others(tree, joints[end], joints[1 - end])
+        taken = parsimony.places[rows[end], FAR], parsimony.places[rows[end], NEAR]
+        first = int(rng.random() < 0.5)
+        for side in range(2):
+            _note(old[1 + 2 * end + side], joints[end], left[side])
+            _note(new[1 + 2 * end + side], joints[end], taken[side ^ first])
+        _note(old[1 + 2 * ends + end], taken[0], taken[1])
+        _note(new[1 + 2 * ends + end], left[0], left[1])
+    for row in range(1 + 3 * ends):
+        old[row].length = edge_length(tree, old[row].node, old[row].other)
+
+
+@inner
+def _guess_lengths(
+    parsimony: Parsimony, tree: Topology, source: Edges, target: Edges, ends: int, rows: Rows
+) -> None:
+    """Lengths for the target from which to fit, that keep the rest of the tree as it is."""
+    target[0].guess = source[0].length
+    for end in range(ends):
+        share = far_share(parsimony, rows[end], rows[1 - end], source[0].other)
+        for row in range(1 + 2 * end, 3 + 2 * end):
+            far = target[row].other == parsimony.places[rows[end], FAR]
+            target[row].guess = source[1 + 2 * ends + end].length * (share if far else 1.0 - share)
+        target[1 + 2 * ends + end].guess = source[1 + 2 * end].length + source[2 + 2 * end].length
+
+
+@inner
+def _transplant(
+    pruning: Pruning, parsimony: Parsimony, edges: Edges, ends: int, guess: bool
+) -> None:
+    """Give the tree the edges of one row of the ledger, where it has those of the other."""
+    tree, joints = pruning.tree, (edges[0].node, edges[0].other)
+    withdraw(tree, pruning.facing, joints[0], joints[1])
+    for end in range(ends):
+        neighbours = edges[1 + 2 * end].other, edges[2 + 2 * end].other
+        move_joint(
+            tree, (pruning.facing, parsimony.facing), joints[1 - end], joints[end], neighbours
+        )
+    for row in range(1 + 3 * ends):
+        edge = edges[row]
+        set_edge_length(tree, edge.node, edge.other, edge.guess if guess else edge.length)
+    withdraw(tree, pruning.facing, joints[0], joints[1])
+    focus_sets(parsimony, tree, joints[0], joints[1])
+
+
+@inner
+def _refit(pruning: Pruning, status: Status, edge: Any, draw: bool, rng: Generator) -> float:
+    """Replace an edge's guess by its length, drawn now or before; return the log density."""
+    tabulate(pruning, edge.node, edge.other)
+    status.refits += 1
+    fit = fit_length(pruning, status, edge.guess, _TRUST)[1]
+    if draw:
+        edge.length = draw_length(fit, rng)
+    set_edge_length(pruning.tree, edge.node, edge.other, edge.length)
+    return log_length_density(fit, edge.length)
+
+
+@inner
+def _hurdle(status: Status, gain: float, allowance: float) -> float:
+    """The log chance of going on after a gain in log-likelihood, which ends hopeless moves early."""
+    return min(0.0, 0.45 * (status.power * gain + allowance))
+
+
+@inner
+def _guide(
+    tree: Topology, status: Status, joint: int, subtree: int, ends: int, luck: tuple[float, float]
+) -> Guide:
+    strength = parsimony_strength(status, edge_length(tree, joint, subtree))
+    return Guide(
+        joint, subtree, ends, strength * math.exp(luck[0] - 0.5), 1.0 - math.log1p(-luck[1])
     )
-
-
-@inner
-def _log_beta_density(share: float, a: float, b: float) -> float:
-    normaliser = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
-    return normaliser + (a - 1.0) * math.log(share) + (b - 1.0) * math.log1p(-share)
-
-
-@inner
-def _find_edge(parsimony: Parsimony, count: int, first: int, second: int) -> int:
-    for row in range(2, count):
-        far, near = parsimony.edges[row, 0], parsimony.edges[row, 1]
-        if (far == first and near == second) or (far == second and near == first):
-            return row
-    return NOWHERE
 
 
 @inner
 def regraft(
-    pruning: Pruning, parsimony: Parsimony, status: Status, subtree: int, joint: int, rng: Generator
+    pruning: Pruning,
+    parsimony: Parsimony,
+    status: Status,
+    ledger: Edges,
+    joint: int,
+    subtree: int,
+    ends: int,
+    rng: Generator,
 ) -> None:
-    """Move the subtree behind the focus to a point on another edge.
-
-    The rest of the tree keeps its lengths, and the subtree's stem grows with its parsimony cost.
-    Drawing the present place ends the move before any likelihood is computed.
-    """
-    tree, facings = pruning.tree, (pruning.facing, parsimony.facing)
-    margin = -status.mean_margin * math.log1p(-rng.random())
-    count, weight_sum = _weigh_places(parsimony, tree, status, subtree, joint, margin)
-    row, rest = 0, rng.random() * weight_sum - parsimony.weights[0]
-    while rest > 0.0 and row < count - 1:
-        row += 1
-        rest -= parsimony.weights[row]
-    if row < 2:
+    """Move `joint`, and with two `ends` also `subtree`. Most attempts stay put, at little cost."""
+    tree, old, new, count = pruning.tree, ledger[_OLD], ledger[_NEW], 1 + 3 * ends
+    luck = rng.random(), rng.random()
+    guide = _guide(tree, status, joint, subtree, ends, luck)
+    listed = list_moves(parsimony, tree, guide)
+    weight = weigh_moves(parsimony, tree, guide, listed, math.inf)[0]
+    rows = weigh_moves(parsimony, tree, guide, listed, weight * rng.random())[1]
+    if rows[0] == NOWHERE:
         return
+    forward = log_weight(parsimony, tree, guide, rows) - math.log(weight)
+    _note(old[0], joint, subtree)
+    _note_move(parsimony, tree, ledger, ends, rows, rng)
+    _guess_lengths(parsimony, tree, old, new, ends, rows)
+    _transplant(pruning, parsimony, new, ends, True)
 
-    old_ends = others(tree, joint, subtree)
-    old_lengths = edge_length(tree, joint, old_ends[0]), edge_length(tree, joint, old_ends[1])
-    old_span, old_stem = old_lengths[0] + old_lengths[1], edge_length(tree, joint, subtree)
-    far, near = parsimony.edges[row, 0], parsimony.edges[row, 1]
-    span = edge_length(tree, far, near)
-    a, b = _share_shape(parsimony, status, subtree, row)
-    share = rng.beta(a, b)
-    growth = ((parsimony.costs[row] + status.tune[1]) / (parsimony.costs[0] + status.tune[1])) ** (
-        status.power * status.tune[2]
+    forward += _refit(pruning, status, new[0], True, rng)
+    hurdle = _hurdle(status, edge_score(pruning, new[0].length) - status.log_likelihood, _EARLY)
+    if not accepts(hurdle, rng):
+        _transplant(pruning, parsimony, old, ends, False)
+        return
+    forward += hurdle
+    for row in range(1, count):
+        forward += _refit(pruning, status, new[row], True, rng)
+    score = edge_score(pruning, new[count - 1].length)
+    gain = score - status.log_likelihood
+
+    guide = _guide(tree, status, joint, subtree, ends, luck)
+    listed = list_moves(parsimony, tree, guide)
+    rows = (
+        find_place(parsimony, FIRST_ROW, listed[0], old[1].other, old[2].other),
+        find_place(parsimony, listed[0], listed[1], old[3].other, old[4].other),
     )
-    forward = math.log(parsimony.weights[row] / weight_sum / span) + _log_beta_density(share, a, b)
-
-    ends, lengths = (far, near), (share * span, (1.0 - share) * span)
-    if rng.random() < 0.5:
-        ends, lengths = (near, far), (lengths[1], lengths[0])
-    move_joint(tree, facings, subtree, joint, ends, lengths, old_span)
-
-    count, weight_sum = _weigh_places(parsimony, tree, status, subtree, joint, margin)
-    row = _find_edge(parsimony, count, old_ends[0], old_ends[1])
-    if row != NOWHERE:
-        a, b = _share_shape(parsimony, status, subtree, row)
-        old_share = old_lengths[int(parsimony.edges[row, 0] == old_ends[1])] / old_span
-        backward = math.log(parsimony.weights[row] / weight_sum / old_span)
-        backward += _log_beta_density(old_share, a, b)
-        stem = old_stem * growth
-        tabulate(pruning, subtree, joint)
-        score = edge_score(pruning, stem)
-        log_ratio = status.power * (score - status.log_likelihood)
-        log_ratio += math.log(growth) - status.branch_rate * (stem - old_stem)
-        status.counts[4] += 1
-        if accepts(log_ratio + backward - forward, rng):
-            status.counts[5] += 1
-            status.log_likelihood = score
-            set_edge_length(tree, joint, subtree, stem)
-            return
-    move_joint(tree, facings, subtree, joint, old_ends, old_lengths, span)
+    found = rows[0] != NOWHERE and (rows[1] != NOWHERE) == (ends == 2)
+    if not (found and accepts(_hurdle(status, gain, _LATE), rng)):
+        _transplant(pruning, parsimony, old, ends, False)
+        return
+    forward += _hurdle(status, gain, _LATE)
+    backward = _hurdle(status, -gain, _LATE) + log_weight(parsimony, tree, guide, rows)
+    backward -= math.log(weigh_moves(parsimony, tree, guide, listed, math.inf)[0])
+    _guess_lengths(parsimony, tree, new, old, ends, rows)
+    _transplant(pruning, parsimony, old, ends, True)
+    growth = 0.0
+    for row in range(count):
+        backward += _refit(pruning, status, old[row], False, rng)
+        if row == 0:
+            backward += _hurdle(status, edge_score(pruning, old[0].length) - score, _EARLY)
+        growth += new[row].length - old[row].length
+    if accepts(status.power * gain - status.branch_rate * growth + backward - forward, rng):
+        status.log_likelihood = score
+        _transplant(pruning, parsimony, new, ends, False)

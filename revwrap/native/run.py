@@ -15,7 +15,7 @@ from revwrap.models.analysis import LOG_MU_SD, Analysis
 from revwrap.models.rates import Floats
 from revwrap.native.adaptation import blend, laplace
 from revwrap.native.generation import SAMPLE, advance
-from revwrap.native.state import FIXED, LOG_LENGTH, POSITION_SIZE, STATUS, Proposal, State
+from revwrap.native.state import EDGE, FIXED, LOG_LENGTH, POSITION_SIZE, STATUS, Proposal, State
 from revwrap.native.target import evaluate
 
 # Past this value of sites x sqrt(taxa), rounding in single precision could reach 0.05 in lnL.
@@ -23,6 +23,8 @@ _SINGLE_PRECISION_LIMIT = 500_000
 
 # Cells of the alignment x generations in a call of the kernel, which Ctrl-C cannot interrupt.
 _BATCH_WORK = 4_000_000
+_BURNIN_EFFORT = 3  # times the usual parameter moves, to learn their posterior sooner
+_REFITS_PER_BRANCH = 0.6
 
 Report = Callable[[float], None]
 
@@ -50,12 +52,14 @@ class Run:
             self._likelihood.pruning,
             parsimony_sets(alignment),
             Proposal(slots, np.zeros(size), np.eye(size), np.eye(size)),
+            np.zeros((2, 7), dtype=EDGE),
             np.zeros(POSITION_SIZE),
             np.zeros(PARAMETER_COUNT),
             _initial_status(analysis, size),
         )
         self.status = self.state.status[0]
-        self.start_at(analysis.tree or starting_tree(alignment, self.rng))
+        tree = analysis.tree or starting_tree(alignment, self.rng)
+        self.start_at(tree)
         self._move_to(self.coordinates + self.rng.normal(0.0, 0.3, size))
         self._set_proposal(self.coordinates, np.eye(size) / (1 + alignment.sites / 20))
 
@@ -89,17 +93,31 @@ class Run:
             report(min(size, generations - done))
 
     def burn_in(self, generations: int, report: Report) -> None:
-        for share in (0.1, 0.25, 0.65):
+        """Find the peak and tune the moves, which then stay as they are."""
+        self.status["parameter_updates"] *= _BURNIN_EFFORT
+        for share in (0.02, 0.03, 0.05, 0.1, 0.25, 0.55):
             self.settle(round(share * generations), report)
+        self.status["parameter_updates"] //= _BURNIN_EFFORT
         if self.analysis.model.jump:
             self._start_jumping()
-            self.sample(generations // 2)
+            list(self.batches(generations // 2, lambda _: report(0)))
 
     def settle(self, generations: int, report: Report) -> None:
-        """Run, keep nothing, and fit the proposal to where the run has got to."""
+        """Run, keep nothing, and tune the moves to where the run has got to."""
+        self.status["refits"] = 0
         records = np.concatenate([batch.records for batch in self.batches(generations, report)])
+        if self.status["free_tree"]:
+            self._tune_tree_moves(self.status["refits"] / generations)
         if len(self._entries) and not self.status["jump"]:
-            self._adapt(records[generations // 3 :])
+            # A short window comes early, when the run may still be climbing.
+            self._adapt(records[generations // 2 if generations < 30 else 0 :])
+
+    def _tune_tree_moves(self, refits: float) -> None:
+        """Hold regrafts to a budget: where they have many candidates, interchanges mix well."""
+        status, branches = self.status, len(self.state.pruning.facing) - 1
+        status["typical_length"] = math.exp(self.state.position[LOG_LENGTH]) / branches
+        chance = status["regraft_chance"] * _REFITS_PER_BRANCH * branches / (refits + 1.0)
+        status["regraft_chance"] = status["reconnect_chance"] = np.clip(chance, 0.02, 1.0)
 
     def _adapt(self, records: NDArray[Any]) -> None:
         """Fit the parameter proposal to the posterior around some recent samples."""
@@ -182,17 +200,13 @@ def _initial_status(analysis: Analysis, coordinates: int) -> NDArray[Any]:
         "exponential_shape": priors.shape == "exponential",
         "invariant": model.invariant,
         "doublet": model.doublet,
-        "length_updates": 2,
-        "interchange_changes": 4.0,
-        "regraft_chance": 1.0,
-        "parameter_updates": -(-coordinates // 3),
+        "length_updates": True,
+        "interchanges": True,
+        "regraft_chance": 0.5,
+        "reconnect_chance": 0.5,
+        "parameter_updates": -(-coordinates // 4),
         "independent_chance": 0.75,
         "joint_chance": 0.1,
-        "length_step": 1.5,
-        "parsimony_weight": 1.2,
-        "staying_weight": 0.5,
-        "mean_margin": 5.0,
-        "tune": [0.7, 1, 1, 0, 0, 0, 0, 0],
     }.items():
         status[name] = value
     return status

@@ -37,23 +37,23 @@ STATUS = np.dtype(
         ("doublet", "?"),
         ("jump", "?"),
         # How much of each move a generation has:
-        ("length_updates", "i8"),  # at each edge visited
-        ("interchange_changes", "f8"),  # edges with up to this many changes are always tried
+        ("length_updates", "?"),
+        ("interchanges", "?"),
         ("regraft_chance", "f8"),
+        ("reconnect_chance", "f8"),
         ("parameter_updates", "i8"),
         ("independent_chance", "f8"),
         ("joint_chance", "f8"),  # the other parameter updates change one coordinate
         ("jumps", "i8"),
-        # Tuning:
-        ("length_step", "f8"),
-        ("parsimony_weight", "f8"),
-        ("staying_weight", "f8"),
-        ("mean_margin", "f8"),
-        ("tune", "f8", 8),
-        ("counts", "f8", 12),
+        # For tuning:
+        ("typical_length", "f8"),
+        ("refits", "i8"),  # edges fitted by regrafts so far
     ],
     align=True,
 )
+
+# An edge that a regraft makes or removes: its ends, its length, and where the fit of that starts.
+EDGE = np.dtype([("node", "i8"), ("other", "i8"), ("length", "f8"), ("guess", "f8")], align=True)
 
 
 class Proposal(NamedTuple):
@@ -75,6 +75,7 @@ class State(NamedTuple):
     pruning: Pruning
     parsimony: Parsimony
     proposal: Proposal
+    ledger: NDArray[Any]
     position: Floats
     parameters: Floats
     status: NDArray[Any]

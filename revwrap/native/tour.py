@@ -9,31 +9,33 @@ return to the start, would not.
 from numpy.random import Generator
 
 from revwrap.jit import inner
-from revwrap.likelihood.parsimony import Parsimony, send_sets
-from revwrap.likelihood.pruning import Pruning, send
+from revwrap.likelihood.parsimony import Parsimony, focus_sets
+from revwrap.likelihood.pruning import Pruning
 from revwrap.likelihood.rearrangement import start_tour, step
-from revwrap.likelihood.topology import tip_count
+from revwrap.likelihood.topology import tip_count, withdraw
 from revwrap.native.edge_moves import interchange, update_length
-from revwrap.native.regraft import regraft
+from revwrap.native.regraft import Edges, regraft
 from revwrap.native.state import Status
 
 
 @inner
-def tour(pruning: Pruning, parsimony: Parsimony, status: Status, rng: Generator) -> None:
+def tour(
+    pruning: Pruning, parsimony: Parsimony, status: Status, ledger: Edges, rng: Generator
+) -> None:
     """Take as many steps as there are directed edges."""
-    tree, facings = pruning.tree, (pruning.facing, parsimony.facing)
+    tree = pruning.tree
     tips = tip_count(tree)
     node, ahead = start_tour(tree, rng)
     for _ in range(4 * tips - 6):
-        send_sets(parsimony, tree, node, ahead)
-        send_sets(parsimony, tree, ahead, node)
-        if node >= tips:
+        focus_sets(parsimony, tree, node, ahead)
+        if status.length_updates and node > ahead:  # once for the two directions
             update_length(pruning, status, node, ahead, rng)
-        else:  # the step before was on this edge too
-            send(pruning, ahead, node)
+        else:
+            withdraw(tree, pruning.facing, node, ahead)
         if ahead >= tips:
-            if node >= tips:
-                interchange(pruning, facings, status, node, ahead, rng)
-            if rng.random() < status.regraft_chance:
-                regraft(pruning, parsimony, status, node, ahead, rng)
+            if status.interchanges and node >= tips:
+                interchange(pruning, parsimony, status, node, ahead, rng)
+            for ends in range(1, 2 + (node >= tips)):
+                if rng.random() < (status.reconnect_chance if ends == 2 else status.regraft_chance):
+                    regraft(pruning, parsimony, status, ledger, ahead, node, ends, rng)
         node, ahead = step(tree, node, ahead)

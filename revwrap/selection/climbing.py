@@ -6,7 +6,17 @@ from numpy.random import Generator
 
 from revwrap.jit import inner, kernel
 from revwrap.likelihood.derivatives import edge_slopes
-from revwrap.likelihood.parsimony import Parsimony, list_places, send_sets
+from revwrap.likelihood.parsimony import (
+    DEPTH,
+    EDGE_SET,
+    FAR,
+    FIRST_ROW,
+    NEAR,
+    Parsimony,
+    focus_sets,
+    joining_cost,
+    list_places,
+)
 from revwrap.likelihood.pruning import Pruning, edge_score, tabulate
 from revwrap.likelihood.rearrangement import move_joint, start_tour, step, swap_neighbours
 from revwrap.likelihood.topology import (
@@ -86,13 +96,14 @@ def _interchange(
 
 
 @inner
-def _take_cheapest(parsimony: Parsimony, count: int, limit: float) -> int:
+def _take_cheapest(parsimony: Parsimony, subtree: int, count: int, limit: float) -> int:
     """The row of the most parsimonious place not yet taken, or 0 if none is within `limit`."""
     best = 0
     for row in range(2, count):
-        if parsimony.costs[row] < limit:
-            best, limit = row, parsimony.costs[row]
-    parsimony.costs[best] = math.inf
+        cost = joining_cost(parsimony, subtree, parsimony.places[row, EDGE_SET])
+        if cost < limit and parsimony.places[row, DEPTH] > 0:
+            best, limit = row, cost
+    parsimony.places[best, DEPTH] = 0  # taken
     return best
 
 
@@ -102,21 +113,20 @@ def _regraft(
 ) -> float:
     """Move a subtree to the first of its most parsimonious other places that raises `score`."""
     tree, facings = pruning.tree, (pruning.facing, parsimony.facing)
-    count = list_places(parsimony, tree, subtree, joint, 1e9)
-    limit = parsimony.costs[0] + 3.0 + 2.0 * math.sqrt(parsimony.costs[0])
+    focus_sets(parsimony, tree, subtree, joint)
+    count = list_places(parsimony, tree, subtree, joint, FIRST_ROW, (math.inf, len(tree.lengths)))
+    present = joining_cost(parsimony, subtree, joint)
+    limit = present + 3.0 + 2.0 * math.sqrt(present)
     home = others(tree, joint, subtree)
     home_lengths = edge_length(tree, joint, home[0]), edge_length(tree, joint, home[1])
     stem = edge_length(tree, joint, subtree)
     for _ in range(places):
-        row = _take_cheapest(parsimony, count, limit)
+        row = _take_cheapest(parsimony, subtree, count, limit)
         if row == 0:
             break
-        far, near = parsimony.edges[row, 0], parsimony.edges[row, 1]
+        far, near = parsimony.places[row, FAR], parsimony.places[row, NEAR]
         span = edge_length(tree, far, near)
-        halves = span / 2, span / 2
-        move_joint(
-            tree, facings, subtree, joint, (far, near), halves, home_lengths[0] + home_lengths[1]
-        )
+        move_joint(tree, facings, subtree, joint, (far, near))
         trial = _fit_edge(pruning, subtree, joint, _UNKNOWN)
         if trial > score - 2.0 * _PROMISING:
             for end in (far, near, subtree):
@@ -128,7 +138,10 @@ def _regraft(
             trial = _fit_edge(pruning, joint, subtree, trial)
         if trial > score + _GAIN:
             return trial
-        move_joint(tree, facings, subtree, joint, home, home_lengths, span)
+        move_joint(tree, facings, subtree, joint, home)
+        set_edge_length(tree, far, near, span)
+        for side in range(2):
+            set_edge_length(tree, joint, home[side], home_lengths[side])
         set_edge_length(tree, joint, subtree, stem)
     return score
 
@@ -154,8 +167,7 @@ def sweep(pruning: Pruning, parsimony: Parsimony, places: int, rng: Generator) -
         if places > 0:
             if ahead >= tips:
                 score = _regraft(pruning, parsimony, node, ahead, places, score)
-            send_sets(parsimony, tree, node, ahead)
-            send_sets(parsimony, tree, ahead, node)
+            focus_sets(parsimony, tree, node, ahead)
         node, ahead = step(tree, node, ahead)
     return score
 
