@@ -32,11 +32,11 @@ def predictive_methods(
     ) * bool((analysis.alignment.bases == MISSING).any())
     return (
         f"We simulated {replicates:,} alignments from evenly spaced posterior samples with "
-        f"{describe_program(engine, version)}. {gaps}We compared them with the data by the multinomial "
-        "likelihood of the site patterns (G93; Goldman 1993) and by the maximum and the kurtosis "
-        "of the mutual information between columns (Magee et al. 2021). Upper-tail posterior "
-        f"predictive p-values ({', '.join(TITLES[name] for name in dependence.tests)}) were "
-        "adjusted together (Holm 1979) and judged at 0.05."
+        f"{describe_program(engine, version)}. {gaps}We compared them with the data by the "
+        "multinomial likelihood of the site patterns (G93; Goldman 1993) and by the maximum and "
+        "the kurtosis of the mutual information between columns (Magee et al. 2021). Upper-tail "
+        f"posterior predictive p-values ({', '.join(TITLES[name] for name in dependence.tests)}) "
+        "were adjusted together (Holm 1979) and judged at 0.05."
     )
 
 
