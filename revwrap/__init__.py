@@ -17,7 +17,13 @@ _MODULES = {
     "infer": "workflows.infer",
     "load_run": "workflows.infer",
     "validate": "workflows.validate",
+    "select": "workflows.select",
+    "search": "workflows.search",
+    "absolute_fit": "workflows.absolute_fit",
+    "bayes_factor": "workflows.bayes_factor",
     "loglik": "workflows.loglik",
+    "run": "workflows.run",
+    "script": "workflows.script",
     "simulate": "workflows.simulate",
     "stats": "workflows.stats",
     "effective_length": "study.effective_length",
@@ -46,12 +52,18 @@ if TYPE_CHECKING:
     from revwrap.study.runner import study_run as study_run
     from revwrap.study.status import study_status as study_status
     from revwrap.study.worth import worth as worth
+    from revwrap.workflows.absolute_fit import absolute_fit as absolute_fit
+    from revwrap.workflows.bayes_factor import bayes_factor as bayes_factor
     from revwrap.workflows.check import check as check
     from revwrap.workflows.compare import compare as compare
     from revwrap.workflows.diagnose import diagnose as diagnose
     from revwrap.workflows.infer import infer as infer
     from revwrap.workflows.infer import load_run as load_run
     from revwrap.workflows.loglik import loglik as loglik
+    from revwrap.workflows.run import run as run
+    from revwrap.workflows.script import script as script
+    from revwrap.workflows.search import search as search
+    from revwrap.workflows.select import select as select
     from revwrap.workflows.simulate import simulate as simulate
     from revwrap.workflows.stats import stats as stats
     from revwrap.workflows.validate import validate as validate

@@ -15,7 +15,9 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def forecast(task: str, total: float, spent: float = 0) -> Iterator[Callable[[float], None]]:
+def forecast(
+    task: str, total: float, spent: float = 0, alternative: bool = True
+) -> Iterator[Callable[[float], None]]:
     """Yield a thread-safe `advance(amount)`. `spent` is the seconds that earlier stages took."""
     lock, started = threading.Lock(), time.monotonic()
     done, told = 0.0, False
@@ -34,10 +36,10 @@ def forecast(task: str, total: float, spent: float = 0) -> Iterator[Callable[[fl
                 told = spent + elapsed + left > _LONG_SECONDS and left > _LONG_SECONDS / 4
                 if told:
                     log.info(
-                        "RevBayes needs about %s more for %s. `--engine native` runs the same "
-                        "analysis much faster.",
+                        "RevBayes has about %s to go on %s.%s",
                         duration(left),
                         task,
+                        " `--engine native` runs the same analysis much faster." * alternative,
                     )
 
         yield advance

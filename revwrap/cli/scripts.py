@@ -1,0 +1,31 @@
+"""The commands that write and run Rev scripts."""
+
+from pathlib import Path
+
+import revwrap
+from revwrap.settings import given
+from revwrap.workflows.result import Result
+from revwrap.workflows.run import RunSettings
+from revwrap.workflows.script import ScriptSettings
+
+
+def script(alignment: Path, /, *, settings: ScriptSettings | None = None) -> Result:
+    """Write a RevBayes script and its data, to edit and to run with rb alone.
+
+    Parameters
+    ----------
+    alignment
+        FASTA, NEXUS, PHYLIP, Stockholm or Clustal.
+    """
+    return revwrap.script(alignment, **given(settings))
+
+
+def run(script: Path, /, *, settings: RunSettings | None = None) -> Result:
+    """Run your own script several times at once, each with its own seed, and diagnose the logs.
+
+    Parameters
+    ----------
+    script
+        A Rev script, or a Jinja template of one if its name ends in .j2.
+    """
+    return revwrap.run(script, **given(settings))

@@ -1,0 +1,76 @@
+"""An analysis as a Rev script that needs only RevBayes."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from revwrap.report.blocks import Block, Code
+from revwrap.revbayes.standalone import SCRIPT, script_files
+from revwrap.runs.folder import claim_folder
+from revwrap.runs.record import analysis_settings
+from revwrap.settings import (
+    AlignmentSource,
+    ModelSettings,
+    OutputSettings,
+    SeedSettings,
+    keywords,
+)
+from revwrap.workflows.inputs import build_analysis, default_folder, files_among
+from revwrap.workflows.result import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScriptSettings(OutputSettings, SeedSettings, ModelSettings):
+    runs: int | None = None
+    """Independent MCMC runs: by default 4, or 2 with --preset paper."""
+    generations: int | None = None
+    """The length of each run after burn-in."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_count("runs", 1, 64)
+        self._require_count("generations", 10, 10**9)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Script(Result):
+    folder: Path
+    model: str
+    files: list[str]
+
+    @property
+    def path(self) -> Path:
+        return self.folder / SCRIPT
+
+    def summary(self) -> list[Block]:
+        command = f"cd {shlex.quote(str(self.folder))} && rb {SCRIPT}"
+        return [
+            f"{self.path} infers {self.model}, and its data are beside it. To run it:",
+            Code(command),
+        ]
+
+    def as_dict(self) -> dict[str, Any]:
+        files = [self.folder / name for name in self.files]
+        return {"script": self.path, "model": self.model, "files": files}
+
+
+@keywords(ScriptSettings)
+def script(alignment: AlignmentSource, settings: ScriptSettings) -> Script:
+    """Write a standalone RevBayes script and its data. This needs no RevBayes."""
+    analysis = build_analysis(alignment, settings)
+    choices: dict[str, Any] = {
+        "runs": settings.runs or (2 if settings.paper else 4),
+        "generations": settings.generations,
+        "paper": settings.paper,
+    }
+    identity = {"command": "script", **analysis_settings(analysis), **choices}
+    inputs = files_among(alignment, settings.structure, settings.tree)
+    default = default_folder(alignment, "script")
+    with claim_folder(settings, default, identity, seed=settings.seed, inputs=inputs) as folder:
+        files = script_files(analysis, seed=folder.seed, **choices)
+        for name, text in files.items():
+            # The script is there to be edited, so repeating the command must not undo that.
+            if settings.overwrite or not (folder.path / name).exists():
+                folder.write(name, text)
+    return Script(folder.path, analysis.model.name, list(files))

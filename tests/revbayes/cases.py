@@ -1,0 +1,50 @@
+"""Small data sets for tests that run RevBayes."""
+
+import numpy as np
+
+from revwrap.data.alignment import NO_PAIRS, Alignment
+from revwrap.data.parameters import Parameters
+from revwrap.likelihood.starting_tree import random_tree
+from revwrap.models.analysis import Analysis
+from revwrap.models.model import Model
+
+AWKWARD_NAMES = ("a b", "A B", "it's", "x|y", "(é,:;)", '"\\')
+PAIRS = np.array([[0, 9], [1, 8], [2, 7], [12, 13]])
+
+
+def small_alignment(taxa=AWKWARD_NAMES, sites=40, seed=1):
+    """Related sequences with every ambiguity code, constant columns and an empty one."""
+    rng = np.random.default_rng(seed)
+    codes = np.tile(1 << rng.integers(4, size=sites), (len(taxa), 1))
+    changed, vague = rng.random((2, *codes.shape)) < np.array([0.2, 0.1])[:, None, None]
+    codes[changed] = 1 << rng.integers(4, size=changed.sum())
+    codes[vague] = rng.integers(16, size=vague.sum())
+    codes[:, -1] = 0
+    return Alignment(taxa, codes.astype(np.uint8), np.arange(1, sites + 1))
+
+
+def small_tree(taxa=AWKWARD_NAMES):
+    return random_tree(taxa, 0.1, np.random.default_rng(2))
+
+
+def some_parameters(seed=3, **changes):
+    rng = np.random.default_rng(seed)
+    values = {
+        "exchangeabilities": rng.gamma(2, size=6),
+        "frequencies": rng.gamma(4, size=4),
+        "alpha": 0.6,
+        "p_invariant": 0.25,
+        "doublet_frequencies": rng.gamma(2, size=16),
+        "d": 30.0,
+    }
+    return Parameters(**values | changes)
+
+
+def small_analysis(name="GTR+G", **fields):
+    model = Model.parse(name)
+    return Analysis(small_alignment(), model, pairs=PAIRS if model.doublet else NO_PAIRS, **fields)
+
+
+def no_data(taxa):
+    names = tuple(f"s{i}" for i in range(taxa))
+    return Alignment(names, np.zeros((taxa, 2), dtype=np.uint8), np.arange(1, 3))

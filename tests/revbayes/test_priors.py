@@ -1,0 +1,118 @@
+"""With no data, RevBayes must return the priors that `Priors` describes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+from revwrap import reference
+from revwrap.data.alignment import NO_PAIRS
+from revwrap.data.parameters import Parameters
+from revwrap.engine import Sampling
+from revwrap.models.analysis import LOG_MU_SD, Analysis, Priors
+from revwrap.models.model import SCHEMES, Model
+from revwrap.revbayes import sampler
+from tests.revbayes.cases import no_data, small_alignment, small_tree
+
+THRESHOLD = 1e-3
+
+
+def sample(revbayes, analysis, generations, every, paper=False):
+    (chain,) = revbayes.sampler(analysis, Sampling((1,), generations, paper)).extend(generations)
+    assert (chain.values["Likelihood"].abs() < 1e-9).all()
+    return chain.take(np.flatnonzero(chain.values.index % every == 0))
+
+
+def assert_marginals(values, priors):
+    p_values = {
+        name: stats.kstest(values[name], prior.cdf).pvalue for name, prior in priors.items()
+    }
+    assert min(p_values.values()) > THRESHOLD, p_values
+
+
+def topology(tree):
+    clades = [1 << tip for tip in range(len(tree.taxa))] + [0] * (len(tree.taxa) - 2)
+    for node, parent in enumerate(tree.parents[:-1]):
+        clades[parent] |= clades[node]
+    return frozenset(min(clade, clades[-1] ^ clade) for clade in clades)
+
+
+@pytest.mark.parametrize("paper", [False, True])
+def test_no_split_freezes_when_a_run_resumes(revbayes, monkeypatch, paper):
+    monkeypatch.setattr(sampler, "checkpoint_interval", lambda analysis: 1500)
+    analysis = Analysis(no_data(6), Model.parse("JC"), Priors(branch_rate=4.0))
+    chain = sample(revbayes, analysis, 6000, 30 if paper else 3, paper)
+    counts = pd.Series(map(topology, chain.trees)).value_counts().tolist()
+    assert stats.chisquare(counts + [0] * (105 - len(counts))).pvalue > THRESHOLD
+    spaced = chain.values[chain.values.index % 30 == 0]
+    assert_marginals(spaced, {"TL": stats.gamma(9, scale=1 / 4)})
+    log_prior = 9 * np.log(4) - 4 * spaced["TL"] - np.log(105)
+    np.testing.assert_allclose(spaced["Prior"], log_prior, atol=1e-8)
+
+
+def test_tied_exchangeabilities_rates_and_the_hyperprior(revbayes):
+    values = sample(revbayes, Analysis(no_data(4), Model.parse("TrN+I+G")), 8000, 20).values
+    assert_marginals(
+        values.assign(transversions=4 * values["er[1]"], relative=values["TL"] / values["mu"]),
+        {
+            "transversions": stats.beta(4, 2),
+            "er[2]": stats.beta(1, 5),
+            "pi[3]": stats.beta(1, 3),
+            "alpha": stats.halfcauchy(),
+            "p_inv": stats.uniform(),
+            "mu": stats.lognorm(LOG_MU_SD),
+            "relative": stats.gamma(5, scale=1 / 5),
+        },
+    )
+
+
+def test_doublet_parameters(revbayes):
+    data = no_data(4)
+    data.codes[0, 0] = 1  # RevBayes refuses pairs that are all missing
+    model, pairs = Model.parse("doublet+G"), np.array([[0, 1]])
+    analysis = Analysis(data, model, Priors(shape="exponential"), pairs, small_tree(data.taxa))
+    values = revbayes.sampler(analysis, Sampling((1,), 1500)).extend(1500)[0].values[::15]
+    # One known A adds one count to the doublets that begin with A.
+    priors = {"d": stats.halfcauchy(), "alpha": stats.expon(), "df[7]": stats.beta(1, 16)}
+    assert_marginals(values, priors | {"pi[1]": stats.beta(1, 3)})
+
+
+def test_reversible_jump(revbayes):
+    data = no_data(4)
+    analysis = Analysis(data, Model.parse("RJ+G"), tree=small_tree(data.taxa))
+    values = sample(revbayes, analysis, 2000, 1).values
+    submodels = values["submodel"].astype(int) - 1
+    assert stats.chisquare(np.bincount(submodels, minlength=203)).pvalue > THRESHOLD
+    assert values[["free_frequencies", "use_gamma"]].mean().tolist() == pytest.approx(
+        [0.5, 0.5], abs=0.05
+    )
+    size = np.array([SCHEMES[submodel].count("0") for submodel in submodels])
+    spaced = (size < 6) & (values.index % 5 == 0)
+    quantiles = stats.beta.cdf((size * values["er[1]"])[spaced], size[spaced], 6 - size[spaced])
+    assert stats.kstest(quantiles, "uniform").pvalue > THRESHOLD
+
+
+def test_power_posteriors_give_the_marginal_likelihood(revbayes, tmp_path):
+    alignment, tree = small_alignment(), small_tree()
+    shares = (np.arange(50) + 0.5) / 50
+    exact = special.logsumexp(
+        [
+            reference.log_likelihood(alignment, tree, Parameters(p_invariant=p), NO_PAIRS)
+            for p in shares
+        ]
+    ) - np.log(len(shares))
+
+    analysis = Analysis(alignment, Model.parse("JC+I"), tree=tree)
+    powers = np.linspace(1, 0, 12) ** 3
+    sampling = Sampling((1, 2), 1000, folder=tmp_path)
+    runs = revbayes.power_posteriors(analysis, sampling, powers)
+    for stones in runs:
+        assert [len(stone) for stone in stones] == [1000] * 12
+        steps = -np.diff(powers)[:, None] * np.array(stones[1:])
+        estimate = (special.logsumexp(steps, axis=1) - np.log(1000)).sum()
+        assert estimate == pytest.approx(exact, abs=0.25)
+
+    transcript = (tmp_path / "run_1/transcript.txt").read_text()
+    (tmp_path / "run_2/samples_stone_12.log").write_text("")
+    np.testing.assert_array_equal(revbayes.power_posteriors(analysis, sampling, powers), runs)
+    assert (tmp_path / "run_1/transcript.txt").read_text() == transcript
