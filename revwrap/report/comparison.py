@@ -88,6 +88,9 @@ def _draw_means(figure: "Figure", comparison: Comparison) -> None:
         rows = np.flatnonzero(table["differs"] == differs)
         axes.plot(table["z"].iloc[rows], rows, marker, color=colour)
     reach = 1.1 * max([4, *table["z"][np.isfinite(table["z"])].abs()])
+    if reach > 10:
+        axes.set_xscale("symlog", linthresh=10, linscale=2)
+        axes.xaxis.set_major_formatter("{x:g}")
     axes.set_yticks(range(len(table)), table.index)
     axes.set(xlim=(-reach, reach), ylim=(len(table), -1), xlabel="z")
 

@@ -96,7 +96,7 @@ def burnin_plot(chains: Sequence[Chain], fraction: float) -> Plot | None:
             axes.plot(np.linspace(0, 100, len(shown)), shown, linewidth=0.7, label=f"run {run + 1}")
         axes.axvspan(0, 100 * fraction, color=GREY, alpha=0.2, linewidth=0)
         axes.set(xlabel="Per cent of the run", ylabel=name, xlim=(0, 100))
-        axes.legend(loc="lower right", ncols=4)
+        figure.legend(loc="outside right upper")
 
     caption = "The runs from their start. The shaded part was dropped as burn-in."
     return Plot("burnin", caption, draw, (9.0, 2.4)) if name and fraction else None
@@ -134,7 +134,7 @@ def _draw_traces(figure: "Figure", mixing: Mixing, names: list[str]) -> None:
     figure.set_layout_engine("none")
     height, rows = figure.get_figheight(), math.ceil(len(names) / 2)
     grid = figure.add_gridspec(
-        rows, 2, left=0.08, right=0.98, top=1 - 0.5 / height, bottom=0.45 / height, hspace=0.55
+        rows, 2, left=0.08, right=0.96, top=1 - 0.5 / height, bottom=0.45 / height, hspace=0.55
     )
     for panel, name in enumerate(names):
         axes = figure.add_subplot(grid[panel])
@@ -164,3 +164,5 @@ def _draw_splits(figure: "Figure", convergence: Convergence) -> None:
     right.plot(table["frequency"], table["ess"], "o", markersize=3.5, color=COLOURS[0])
     right.axvspan(0.1, 0.9, color=GREY, alpha=0.1, linewidth=0)
     right.set(xlabel="Frequency in all runs", ylabel="ESS", xlim=(-0.03, 1.03), ylim=(0, None))
+    for line in (*left.lines, *right.lines):
+        line.set_rasterized(len(table) > _MOST_POINTS)

@@ -151,7 +151,7 @@ def _write(diagnosis: Diagnosis, folder: OutputFolder) -> None:
         if count == 1:
             sentence = "No topology was sampled twice, so map.nex has the most credible clades."
         more += [f"{_tree_ess_sentence(diagnosis.tree_ess)} {sentence}".strip()]
-        more += [tree_space_plot(tree_map(splits))] if total > 2 else []
+        more += [tree_space_plot(tree_map(splits))] if count < total else []
         methods += (
             " The tree ESS is the Fréchet correlation ESS (Magee et al. 2024) of Robinson-Foulds "
             f"distances among at most {MOST_TREES_FOR_ESS:,} evenly spaced trees of each run."

@@ -47,8 +47,7 @@ _CELLS_TO_RESCORE = 200_000  # the reference likelihood takes about a second for
 @dataclass(frozen=True, kw_only=True)
 class ForeignRunSettings(BurninSettings, ModelSettings):
     column: list[str] | None = None
-    """With --from: what the log calls a parameter, such as alpha=shape or er=rates. Repeat it for
-    each of er, pi, alpha, p_inv, kappa and Likelihood that is not recognised."""
+    """With --from: the log's name for er, pi, alpha, p_inv or kappa, such as alpha=g."""
     params: ParametersSource | None = None
     """With --from: a TOML file of the parameters that the run held fixed and so did not log."""
 
@@ -120,9 +119,7 @@ def read_posterior(
         rescoring = None
         _require_plain_model(values[0], doubts, stated=settings.params is not None)
     convergence = assess(chains, settings.preset or "default")
-    reading = Reading(Posterior(analysis, read, convergence), runs, rescoring)
-    log.log(logging.INFO if reading.confirmed else logging.WARNING, reading.confirmation)
-    return reading
+    return Reading(Posterior(analysis, read, convergence), runs, rescoring)
 
 
 def _fixed_columns(source: ParametersSource | None, logged: pd.DataFrame) -> dict[str, float]:

@@ -23,8 +23,7 @@ LogSource = PathSource | Sequence[PathSource] | Sequence[Chain]
 @dataclass(frozen=True, kw_only=True)
 class BurninSettings(Settings):
     burnin: float | None = None
-    """The fraction of each run to drop, from 0 to below 1: 0.25 drops a quarter. It is never a
-    count. By default it is chosen from the traces."""
+    """The fraction of each run to drop, below 1 and never a count. By default the traces decide."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
