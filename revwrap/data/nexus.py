@@ -104,6 +104,8 @@ def _matrix(settings: dict[str, str], body: str) -> Matrix:
     datatype = settings.get("datatype", "dna").lower()
     if datatype == "unaligned":
         raise InputError("holds an UNALIGNED block. Align the sequences first.")
+    if datatype in ("continuous", "naturalnumbers"):  # whose cells are not single symbols
+        raise InputError(f"holds {datatype} data. Give an alignment of DNA or RNA.")
     for layout in ("transpose", "nolabels", "tokens"):
         if settings.get(layout, "no").lower() != "no":
             raise InputError(f"a matrix with FORMAT {layout.upper()} cannot be read. Use FASTA.")

@@ -101,6 +101,7 @@ def test_empty_columns_and_empty_or_identical_sequences_are_kept(saved):
         (nexus(PLAIN, size="ntax=4 nchar=12"), "has 3 taxa, and NTAX is 4"),
         (nexus(PLAIN.replace("NN", "N")), "'Gorilla' has 11 sites, and NCHAR is 12"),
         (nexus(PLAIN, "datatype=protein"), "protein"),
+        (nexus("a 0.25\nb 1.5", "datatype=continuous", size="ntax=2 nchar=1"), "continuous data"),
         (nexus(PLAIN, "transpose"), "TRANSPOSE"),
         (nexus(PLAIN) * 2, "2 matrices"),
         (nexus("[" + PLAIN), "line 4 is never closed"),
