@@ -45,6 +45,8 @@ def laplace(
 def blend(centre: Floats, covariance: Floats, samples: Floats) -> tuple[Floats, Floats]:
     """Move an approximation towards the samples' moments, as far as their number warrants."""
     size = len(centre)
+    if len(samples) < 2:
+        return centre, covariance
     offsets = samples - samples.mean(axis=0)
     variances = np.maximum(offsets.var(axis=0), 1e-12)
     memory = np.mean((offsets[1:] * offsets[:-1]).mean(axis=0) / variances).clip(0.0, 0.99)
