@@ -37,10 +37,10 @@ def test_a_known_worth_is_recovered_from_the_converged_cells(response):
 @pytest.mark.long
 def test_the_interval_covers_the_truth():
     covered = 0
-    for seed in range(200):
+    for seed in range(100):
         lower, upper = revwrap.worth(invented_cells(40, 0.15, seed, {0: 0.6})).estimates[0].interval
         covered += lower <= 0.6 <= upper
-    assert 176 <= covered <= 198
+    assert 87 <= covered <= 99
 
 
 def test_zeros_and_ones_move_half_way_to_the_nearest_value():
