@@ -15,6 +15,7 @@ SETS_PER_NODE = 3
 FAR, NEAR, NEAR_SET, EDGE_SET, DEPTH = range(5)
 FIRST_ROW: Any = np.intp(0)  # a plain 0 would make Numba compile its callees a second time
 
+_CLIMBING_PLACES = 1000  # so that the cost grows only as fast as the tree
 _BLOCK = 4 * WIDTH
 _ALL = np.uint32(0xFFFFFFFF)
 
@@ -146,14 +147,14 @@ def focus_sets(parsimony: Parsimony, tree: Topology, node: int, other: int) -> N
 @kernel
 def climb_by_parsimony(tree: Topology, parsimony: Parsimony, rng: Generator) -> None:
     """One tour that moves each subtree to its most parsimonious place."""
-    facings, everywhere = (parsimony.facing,), (np.inf, len(parsimony.places))
+    facings, reach = (parsimony.facing,), (np.inf, _CLIMBING_PLACES)
     forget(parsimony.facing)
     node, ahead = start_tour(tree, rng)
     for _ in range(4 * tip_count(tree) - 6):
         if ahead >= tip_count(tree):
             focus_sets(parsimony, tree, node, ahead)
             best, least = 0, joining_cost(parsimony, node, ahead)
-            for row in range(2, list_places(parsimony, tree, node, ahead, FIRST_ROW, everywhere)):
+            for row in range(2, list_places(parsimony, tree, node, ahead, FIRST_ROW, reach)):
                 cost = joining_cost(parsimony, node, parsimony.places[row, EDGE_SET])
                 if cost < least:
                     best, least = row, cost

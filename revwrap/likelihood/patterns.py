@@ -23,14 +23,14 @@ def site_patterns(alignment: Alignment, pairs: Pairs) -> list[Patterns]:
     distinct, counts, of_site = _distinct_columns(masks[:, alignment.unpaired(pairs)])
     found = [Patterns(_allowed_bases(distinct), counts, of_site)]
     if len(pairs):
-        both = masks[:, pairs[:, 0]] << 4 | masks[:, pairs[:, 1]]
+        both = (masks[:, pairs[:, 0]] << 4 | masks[:, pairs[:, 1]]).astype(np.uint8)
         distinct, counts, of_pair = _distinct_columns(both)
         allowed = _allowed_bases(distinct >> 4)[..., None] & _allowed_bases(distinct)[..., None, :]
         found.append(Patterns(allowed.reshape(*distinct.shape, 16), counts, of_pair))
     return found
 
 
-def _allowed_bases(masks: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def _allowed_bases(masks: NDArray[np.integer]) -> NDArray[np.bool_]:
     return masks[..., None] & np.array([1, 2, 4, 8], dtype=np.uint8) != 0
 
 

@@ -65,7 +65,7 @@ def parsimony_length(alignment: Alignment, tree: Tree) -> int:
         below = sets.pop(node)
         if parent in sets:
             shared = sets[parent] & below
-            changes += np.count_nonzero(shared == 0)
+            changes += int(np.count_nonzero(shared == 0))
             below = np.where(shared == 0, sets[parent] | below, shared)
         sets[parent] = below
-    return int(changes)
+    return changes

@@ -16,7 +16,7 @@ from revwrap.likelihood.topology import NOWHERE, empty_topology, import_tree
 from revwrap.models.rates import GAMMA_CATEGORIES, Floats
 
 # The square of the floor is still a normal number.
-_FLOORS = {np.float32: 1e-18, np.float64: 1e-150}
+_FLOORS: dict[type, float] = {np.float32: 1e-18, np.float64: 1e-150}
 _IMPOSSIBLE_EXPONENT = -1e9
 
 
@@ -116,5 +116,5 @@ def _tip_rows(patterns: Patterns, blocks: int) -> NDArray[np.float32]:
     rows[:taxa, :count, :states] = patterns.allowed
     rows[taxa, :count, :states] = shared
     rows[:, :, states] = 0.0
-    rows[taxa, :count, states] = np.where(shared.any(axis=1), 0.0, _IMPOSSIBLE_EXPONENT)
+    rows[taxa, :count, states] = np.where(np.any(shared, axis=1), 0.0, _IMPOSSIBLE_EXPONENT)
     return rows.reshape(taxa + 1, blocks, WIDTH, states + 1).swapaxes(2, 3)

@@ -7,7 +7,7 @@ from typing import Self
 
 from revwrap.errors import InputError
 
-# A scheme gives the class of each exchangeability (AC, AG, AT, CG, CT, GT), numbered as they appear.
+# A scheme gives the class of each exchangeability (AC, AG, AT, CG, CT, GT), counting from 0.
 SCHEMES = tuple(
     "".join(map(str, classes))
     for classes in itertools.product(*(range(i + 1) for i in range(6)))

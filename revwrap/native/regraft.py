@@ -123,7 +123,7 @@ def _refit(pruning: Pruning, status: Status, edge: Any, draw: bool, rng: Generat
 
 @inner
 def _hurdle(status: Status, gain: float, allowance: float) -> float:
-    """The log chance of going on after a gain in log-likelihood, which ends hopeless moves early."""
+    """The log chance of going on after this gain in log-likelihood: hopeless moves end early."""
     return min(0.0, 0.45 * (status.power * gain + allowance))
 
 

@@ -139,10 +139,13 @@ class Run:
     def changing_arrays(self) -> dict[str, NDArray[Any]]:
         """With the random state, all that a checkpoint must hold."""
         state, tree = self.state, self.state.pruning.tree
-        named = {"neighbours": tree.neighbours, "edge_lengths": tree.lengths}
-        return (
-            named | state.proposal._asdict() | {"position": state.position, "status": state.status}
-        )
+        return {
+            "neighbours": tree.neighbours,
+            "edge_lengths": tree.lengths,
+            "position": state.position,
+            "status": state.status,
+            **state.proposal._asdict(),
+        }
 
     def restore(self, saved: Mapping[str, NDArray[Any]]) -> None:
         for name, array in self.changing_arrays().items():

@@ -32,7 +32,7 @@ def sampling_interval(generations: int) -> int:
 
 def burnin_for(analysis: Analysis) -> int:
     """Larger trees take longer to find their peak, and doublet models to fit their proposal."""
-    return max(200, 2 * len(analysis.alignment.taxa)) * (1 + analysis.model.doublet)
+    return max(200, len(analysis.alignment.taxa) // 2) * (1 + analysis.model.doublet)
 
 
 def in_parallel(

@@ -1,4 +1,4 @@
-"""Statistical proof that the moves keep the posterior. Each test fails by chance 1 time in 1,000."""
+"""Statistical proof that the moves keep the posterior. A test fails for 1 seed in 1,000."""
 
 import numpy as np
 import pytest

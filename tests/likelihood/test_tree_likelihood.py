@@ -1,0 +1,125 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+
+from revwrap import reference
+from revwrap.data.alignment import NO_PAIRS, Alignment
+from revwrap.data.alignment_files import read_alignment
+from revwrap.data.newick import parse_newick, read_tree
+from revwrap.data.parameter_files import read_parameters
+from revwrap.data.parameters import Parameters
+from revwrap.data.structure_files import read_paired_alignment
+from revwrap.likelihood.starting_tree import parsimony_length, random_tree, starting_tree
+from revwrap.likelihood.tree_likelihood import TreeLikelihood
+
+PRECISIONS = pytest.mark.parametrize(
+    ("precision", "tolerance"), [(np.float64, 1e-11), (np.float32, 2e-6)]
+)
+
+
+def random_case(rng, taxa, sites, pairs=0, mean_length=0.1):
+    names = tuple(f"t{i}" for i in range(taxa))
+    common = np.array([1, 2, 4, 8], dtype=np.uint8)[rng.integers(4, size=sites)]
+    other = rng.integers(16, size=(taxa, sites), dtype=np.uint8)
+    codes = np.where(rng.random((taxa, sites)) < rng.random(sites) ** 2, other, common)
+    parameters = Parameters(
+        rng.dirichlet(np.ones(6)),
+        rng.dirichlet(np.full(4, 2.0)),
+        [None, 0.2, 3.0][rng.integers(3)],
+        [0.0, 0.4][rng.integers(2)],
+        rng.dirichlet(np.full(16, 2.0)),
+        [0.0, 0.7, 1000.0][rng.integers(3)],
+    )
+    paired = rng.permutation(sites)[: 2 * pairs].reshape(-1, 2)
+    alignment = Alignment(names, codes, np.arange(1, sites + 1))
+    return alignment, random_tree(names, mean_length, rng), parameters, paired
+
+
+@PRECISIONS
+@given(st.integers(0, 2**31), st.integers(3, 12), st.integers(1, 40), st.floats(0, 1))
+def test_it_matches_the_reference(precision, tolerance, seed, taxa, sites, paired_share):
+    case = random_case(np.random.default_rng(seed), taxa, sites, int(paired_share * sites / 2))
+    alignment, tree, parameters, pairs = case
+    found = TreeLikelihood(alignment, pairs, precision).log_likelihood(tree, parameters)
+    assert found == pytest.approx(reference.log_likelihood(*case), rel=tolerance, abs=tolerance)
+
+
+@PRECISIONS
+@pytest.mark.parametrize(("taxa", "mean_length"), [(3000, 0.3), (65, 1e-6), (32, 50.0)])
+def test_extreme_trees_lose_no_accuracy(precision, tolerance, taxa, mean_length):
+    alignment, tree, values, _ = random_case(np.random.default_rng(1), taxa, 17, 0, mean_length)
+    parameters = dataclasses.replace(values, alpha=0.5, p_invariant=0.2)
+    found = TreeLikelihood(alignment, NO_PAIRS, precision).log_likelihood(tree, parameters)
+    expected = reference.log_likelihood(alignment, tree, parameters)
+    assert found == pytest.approx(expected, rel=tolerance)
+
+
+@pytest.mark.parametrize("newick", ["(t0:.1,t1:.3);", "(t0:.1,t1:.2,t2:0,(t3:.1,t4:.1,t5:.3):.2);"])
+def test_two_taxa_and_polytomies(newick):
+    tree = parse_newick(newick)
+    alignment, _, parameters, _ = random_case(np.random.default_rng(2), 6, 30)
+    alignment = Alignment(tree.taxa, alignment.codes[: len(tree.taxa)], alignment.columns)
+    expected = reference.log_likelihood(alignment, tree, parameters)
+    assert TreeLikelihood(alignment).log_likelihood(tree, parameters) == pytest.approx(expected)
+
+
+def test_categories_add_up_to_each_site():
+    alignment, tree, values, pairs = random_case(np.random.default_rng(3), 7, 24, pairs=3)
+    parameters = dataclasses.replace(values, alpha=0.5, p_invariant=0.2)
+    sites, paired = TreeLikelihood(alignment, pairs).category_log_likelihoods(tree, parameters)
+    for row, site in zip(sites, alignment.unpaired(pairs), strict=True):
+        column = Alignment(alignment.taxa, alignment.codes[:, [site]], np.array([1]))
+        assert logsumexp(row) == pytest.approx(reference.log_likelihood(column, tree, parameters))
+    whole = reference.log_likelihood(alignment, tree, parameters, pairs)
+    assert logsumexp(np.vstack([sites, paired]), axis=1).sum() == pytest.approx(whole)
+
+
+@pytest.mark.parametrize(
+    ("file", "structure", "changes", "expected"),
+    [
+        ("loop_50.nex", None, {}, -6379.692115),
+        ("loop_50.nex", None, {"p_invariant": 0.2}, -6380.640480),
+        ("tunicate50.fasta", None, {}, -11031.097501),
+        ("tunicate50.fasta", "tunicate50.pairs.tsv", {}, -10213.286969),
+        ("loop_50.nex", "pair_50.nex", {"d": 0.0}, -6379.692115 - 3895.933402),
+        ("loop_50.nex", "pair_50.nex", {"d": 0.5}, -6379.692115 - 3826.184556),
+        ("loop_50.nex", "pair_50.nex", {"d": 0.65}, -6379.692115 - 3825.142985),
+        ("loop_50.nex", "pair_50.nex", {"d": 2.0}, -6379.692115 - 3859.642625),
+        ("loop_50.nex", "pair_50.nex", {"d": 8.0}, -6379.692115 - 4030.806031),
+        ("loop_50.nex", "pair_50.nex", {"d": 1000.0}, -6379.692115 - 5668.652825),
+    ],
+)
+def test_revbayes_values_for_the_tunicates(real_data, file, structure, changes, expected):
+    paper = real_data / "paper"
+    alignment, pairs = read_alignment(paper / file), NO_PAIRS
+    if structure:
+        alignment, pairs = read_paired_alignment(paper / structure, alignment)
+    tree = read_tree(paper / "simulation_tree_tunicates.tre", alignment.taxa)
+    parameters = dataclasses.replace(read_parameters(paper / "parameters.toml"), **changes)
+    found = TreeLikelihood(alignment, pairs).log_likelihood(tree, parameters)
+    assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_without_double_changes_uniform_doublets_are_independent_sites():
+    alignment, tree, values, pairs = random_case(np.random.default_rng(4), 8, 30, pairs=10)
+    parameters = Parameters(values.exchangeabilities, doublet_frequencies=np.ones(16), d=0.0)
+    paired = TreeLikelihood(alignment, pairs).log_likelihood(tree, parameters)
+    assert paired == pytest.approx(TreeLikelihood(alignment).log_likelihood(tree, parameters))
+
+
+def test_starting_trees_differ_and_are_parsimonious(examples):
+    alignment, rng = read_alignment(examples / "rna.fasta"), np.random.default_rng(5)
+    true_length = parsimony_length(alignment, read_tree(examples / "tree.tre", alignment.taxa))
+    trees = [starting_tree(alignment, rng) for _ in range(6)]
+    assert all(parsimony_length(alignment, tree) <= 1.02 * true_length for tree in trees)
+    assert len({tree.parents.tobytes() for tree in trees}) > 1
+
+
+def test_parsimony_length_by_hand():
+    tree = parse_newick("((a,b),c,d);")
+    columns = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 2, 3], [4, 0, 0, 0]], dtype=np.uint8)
+    assert parsimony_length(Alignment.from_bases(tree.taxa, columns.T), tree) == 1 + 2 + 3 + 0
