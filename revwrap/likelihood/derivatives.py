@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from revwrap.jit import inner, kernel
-from revwrap.likelihood.elementary import expm1
 from revwrap.likelihood.lanes import (
     FOUR,
     ONE,
@@ -38,42 +37,13 @@ def _table_start(part: Part, block: int) -> int:
 
 
 @inner
-def _weigh_table(part: Part, values: Values, block: int, coefficients: Values, start: int) -> Any:
-    """The sum of a block's rows in the table, each times its coefficient."""
-    row = _table_start(part, block)
-    weighed = vector_times(coefficients, start, load(values, row, FOUR), 0.0)
-    for category in range(1, part.categories):
-        rows = load(values, row + category * _MESSAGE, FOUR)
-        weighed = vector_times(coefficients, start + 4 * category, rows, weighed)
-    return weighed
-
-
-@inner
-def _site_likelihoods(part: Part, values: Values, block: int, coefficients: Values) -> Any:
-    invariant = load(values, _table_start(part, block + 1) - 2 * WIDTH, ONE)
-    return maximum(_weigh_table(part, values, block, coefficients, 0) + invariant, part.floor**2)
-
-
-@inner
-def edge_slopes(pruning: Pruning, length: float) -> tuple[float, float]:
-    """The first two derivatives of `edge_score` by the length."""
-    part, values = pruning.parts[0], pruning.values
-    coefficients = part.transitions  # free between joins
-    decays = load(part.decays, 0, ONE)
-    changes = expm1(decays * length)
-    store(coefficients, 0, changes)
-    store(coefficients, WIDTH, (changes + 1.0) * decays)
-    store(coefficients, 2 * WIDTH, (changes + 1.0) * decays * decays)
+def _site_likelihoods(part: Part, values: Values, block: int) -> Any:
+    """Of one block, scaled as the table is, at the length last scored."""
+    likelihoods = load(values, _table_start(part, block + 1) - 2 * WIDTH, ONE)
     for category in range(part.categories):
-        coefficients[4 * category + 3] = 1.0
-    first = second = decays * 0.0
-    for block in range(part.blocks):
-        inverse = 1.0 / _site_likelihoods(part, values, block, coefficients)
-        slope = _weigh_table(part, values, block, coefficients, WIDTH) * inverse
-        bend = _weigh_table(part, values, block, coefficients, 2 * WIDTH) * inverse
-        counts = load(values, part.weights + block * WIDTH, ONE)
-        first, second = first + counts * slope, second + counts * (bend - slope * slope)
-    return total(first), total(second)
+        rows = load(values, _table_start(part, block) + category * _MESSAGE, FOUR)
+        likelihoods = vector_times(part.coefficients, 4 * category, rows, likelihoods)
+    return maximum(likelihoods, part.floor**2)
 
 
 @inner
@@ -84,7 +54,7 @@ def _weigh_patterns(pruning: Pruning, weights: Floats, invariant: Floats) -> Non
     shared, shared_block, _ = locate(part, FOUR, tips + 1, tips)
     for block in range(part.blocks):
         counts = load(values, part.weights + block * WIDTH, ONE)
-        weight = counts / _site_likelihoods(part, values, block, part.coefficients)
+        weight = counts / _site_likelihoods(part, values, block)
         store(weights, block * WIDTH, weight)
         if part.p_invariant > 0.0:
             allowed = shared + block * shared_block

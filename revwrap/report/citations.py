@@ -40,6 +40,34 @@ WORKS = {
         "folding, and localization: an improved R-hat for assessing convergence of MCMC. "
         "Bayesian Anal 16:667-718."
     ),
+    "Brown 2014": (
+        "Brown JM. 2014. Detection of implausible phylogenetic inferences using posterior "
+        "predictive assessment of model fit. Syst Biol 63:334-348."
+    ),
+    "Kass and Raftery 1995": (
+        "Kass RE, Raftery AE. 1995. Bayes factors. J Am Stat Assoc 90:773-795."
+    ),
+    "Lake 1994": (
+        "Lake JA. 1994. Reconstructing evolutionary trees from DNA and protein sequences: "
+        "paralinear distances. Proc Natl Acad Sci USA 91:1455-1459."
+    ),
+    "Minin et al. 2003": (
+        "Minin V, Abdo Z, Joyce P, Sullivan J. 2003. Performance-based selection of likelihood "
+        "models for phylogeny estimation. Syst Biol 52:674-683."
+    ),
+    "Saitou and Nei 1987": (
+        "Saitou N, Nei M. 1987. The neighbor-joining method: a new method for reconstructing "
+        "phylogenetic trees. Mol Biol Evol 4:406-425."
+    ),
+    "Sullivan et al. 2005": (
+        "Sullivan J, Abdo Z, Joyce P, Swofford DL. 2005. Evaluating the performance of a "
+        "successive-approximations approach to parameter optimization in maximum-likelihood "
+        "phylogeny estimation. Mol Biol Evol 22:1386-1392."
+    ),
+    "Xie et al. 2011": (
+        "Xie W, Lewis PO, Fan Y, Kuo L, Chen MH. 2011. Improving marginal likelihood estimation "
+        "for Bayesian phylogenetic model selection. Syst Biol 60:150-160."
+    ),
     "Yang 1994": (
         "Yang Z. 1994. Maximum likelihood phylogenetic estimation from DNA sequences with "
         "variable rates over sites: approximate methods. J Mol Evol 39:306-314."

@@ -1,4 +1,4 @@
-"""A first tree: neighbour joining on LogDet distances."""
+"""Distances between taxa, and the neighbour-joining tree from which a search starts."""
 
 import logging
 
@@ -37,9 +37,9 @@ def logdet_tree(alignment: Alignment) -> Tree:
     distances = logdet_distances(alignment)
     if undefined := np.isnan(distances).sum() // 2:
         log.warning(
-            "The LogDet distance is undefined for %d pairs of taxa, which are saturated or share "
-            "too few sites. The first tree, which the search goes on to improve, takes their "
-            "distance through other taxa.",
+            "The LogDet distance is undefined for %d of the pairs of taxa, which are saturated or "
+            "share too few sites. The first tree, which the search goes on to improve, "
+            "takes their distance through other taxa.",
             undefined,
         )
         distances = _through_other_taxa(distances)
@@ -74,3 +74,13 @@ def neighbour_joining(taxa: tuple[str, ...], distances: Floats) -> Tree:
     lengths[clades] = distances.sum(axis=1) - distances.sum() / 4
     parents[root] = -1
     return Tree(taxa, parents, np.maximum(lengths, 0.0))
+
+
+def path_lengths(tree: Tree) -> Floats:
+    """The distance along the tree between each two taxa."""
+    root, tips = len(tree.parents) - 1, len(tree.taxa)
+    apart = np.zeros((root + 1, root + 1))
+    for node in reversed(range(root)):
+        above = apart[tree.parents[node], node + 1 :] + tree.lengths[node]
+        apart[node, node + 1 :] = apart[node + 1 :, node] = above
+    return apart[:tips, :tips]

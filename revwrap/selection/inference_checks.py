@@ -1,0 +1,64 @@
+"""Brown's (2014) checks: is what the data imply about the tree typical of the model?"""
+
+import zlib
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.adequacy.predictive import PredictiveTest, predictive_tests
+from revwrap.adequacy.replicates import simulate_replicates
+from revwrap.data.alignment import Alignment
+from revwrap.data.splits import find_splits
+from revwrap.data.tree import TreeSample
+from revwrap.native.engine import NativeEngine
+from revwrap.native.run import Run, Samples
+from revwrap.native.sampler import burnin_for
+from revwrap.progress import progress
+from revwrap.runs.posterior import Posterior
+from revwrap.runs.samples import spaced_samples
+
+GENERATIONS = 1000
+
+_QUANTILES = {"rf_q25": 0.25, "rf_median": 0.5, "rf_q75": 0.75, "rf_q99": 0.99}
+_COMPARED_TREES = 250
+
+
+def posterior_statistics(trees: TreeSample) -> dict[str, float]:
+    """The tree length, the RF distances between pairs of trees, and the entropy of topologies."""
+    splits = find_splits([trees])
+    numbers, lengths = splits.numbers[0], trees.lengths.sum(axis=1)
+    shares = np.unique(np.sort(numbers, axis=1), axis=0, return_counts=True)[1] / len(trees)
+    spacing = -(-len(trees) // _COMPARED_TREES)
+    has_split = splits.indicators(np.unique(numbers[::spacing]))[0][:, ::spacing].astype(np.float32)
+    shared = (has_split.T @ has_split)[np.triu_indices(has_split.shape[1], 1)]
+    distances = 2 * (numbers.shape[1] - shared)
+    return {
+        "tree_length_mean": float(lengths.mean()),
+        "tree_length_variance": float(lengths.var(ddof=1)),
+        **{name: float(np.quantile(distances, share)) for name, share in _QUANTILES.items()},
+        "entropy": float(shares @ np.log(1 / shares)),
+    }
+
+
+def inference_checks(
+    posterior: Posterior, replicates: int, generations: int, seed: int, cores: int
+) -> dict[str, PredictiveTest]:
+    """The data get the same run as each replicate, so that Monte Carlo error favours neither."""
+    analysis = posterior.analysis
+    taxa, burnin = analysis.alignment.taxa, burnin_for(analysis)
+
+    def infer(bases: NDArray[np.uint8]) -> dict[str, float]:
+        replicate = replace(analysis, alignment=Alignment.from_bases(taxa, bases))
+        run = Run(replicate, zlib.crc32(bases.tobytes(), seed))
+        run.burn_in(burnin, advance)
+        samples = Samples(
+            *map(np.concatenate, zip(*run.batches(generations, advance), strict=True))
+        )
+        return posterior_statistics(TreeSample(taxa, samples.parents, samples.lengths))
+
+    draws = spaced_samples(posterior.chains, replicates, None)
+    simulated = simulate_replicates(NativeEngine(), analysis, draws, seed)
+    work = (replicates + 1) * (burnin + generations)
+    with progress("Inferring trees from the replicates", work) as advance:
+        return predictive_tests(analysis.alignment.bases, simulated, [infer], cores)

@@ -1,0 +1,145 @@
+"""Does a model fit at all?"""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from revwrap.adequacy.predictive import PredictiveTest
+from revwrap.errors import InputError
+from revwrap.models.analysis import Analysis
+from revwrap.native.engine import NativeEngine
+from revwrap.report import absolute_fit as shown
+from revwrap.report.blocks import Block, Verdict
+from revwrap.report.methods import inference_methods
+from revwrap.report.page import Section, write_report
+from revwrap.report.predictive import further_table
+from revwrap.runs.folder import OutputFolder, claim_folder
+from revwrap.runs.posterior import Posterior, sample_posterior
+from revwrap.selection.candidates import fit_model
+from revwrap.selection.choice import fit_cautions
+from revwrap.selection.distances import logdet_tree
+from revwrap.selection.fitter_pool import FitterPool
+from revwrap.selection.fitting import Fit
+from revwrap.selection.goldman_cox import FEWEST_REPLICATES, goldman_cox
+from revwrap.selection.inference_checks import GENERATIONS, inference_checks
+from revwrap.selection.tree_search import search_tree
+from revwrap.settings import (
+    AlignmentSource,
+    ColumnSettings,
+    CoreSettings,
+    OutputSettings,
+    SamplingSettings,
+    SeedSettings,
+    TreeSource,
+    keywords,
+)
+from revwrap.workflows.inputs import default_folder, files_among, source_name
+from revwrap.workflows.ml_inputs import fittable_model, load_data, warned
+from revwrap.workflows.result import NOT_CONVERGED, Result
+from revwrap.workflows.search import PATIENCE, fit_values, write_fit
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbsoluteFitSettings(OutputSettings, CoreSettings, SeedSettings, ColumnSettings):
+    model: str = "GTR+G"
+    """Such as JC or HKY+I+G; auto takes the best by BIC."""
+    tree: TreeSource | None = None
+    """Keep this topology, with lengths refitted, instead of searching for one."""
+    replicates: int = 199
+    """How many alignments to simulate for each test."""
+    inference: bool = False
+    """Add Brown's checks of tree length, RF distances and entropy: an MCMC run a replicate."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_count("replicates", FEWEST_REPLICATES, 100_000)
+        if self.inference and self.tree is not None:
+            raise InputError("--inference checks the posterior of the tree, so leave out --tree.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AbsoluteFit(Result):
+    """`posterior` is None, and `inference` empty, unless Brown's checks were asked for."""
+
+    fit: Fit
+    goldman_cox: PredictiveTest
+    posterior: Posterior | None
+    inference: dict[str, PredictiveTest]
+    cautions: list[str]
+    folder: Path
+    seed: int
+
+    @property
+    def converged(self) -> bool:
+        return self.fit.converged and (not self.posterior or self.posterior.convergence.converged)
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.converged else NOT_CONVERGED
+
+    def findings(self) -> list[Block]:
+        blocks: list[Block] = [shown.goldman_cox_verdict(self.fit.model, self.goldman_cox)]
+        if self.posterior:
+            if not self.posterior.convergence.converged:
+                blocks.append(Verdict(self.posterior.convergence.verdict, "bad"))
+            blocks += [shown.INFERENCE_MEANING, further_table(self.inference)]
+        return blocks
+
+    def summary(self) -> list[Block]:
+        return [*self.findings(), f"The report is in {self.folder}"]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            **fit_values(self.fit),
+            "converged": self.converged,
+            "goldman_cox": self.goldman_cox.as_dict(),
+            "inference": {name: test.as_dict() for name, test in self.inference.items()},
+            "cautions": self.cautions,
+            "seed": self.seed,
+            "folder": self.folder,
+        }
+
+
+@keywords(AbsoluteFitSettings)
+def absolute_fit(source: AlignmentSource, settings: AbsoluteFitSettings) -> AbsoluteFit:
+    """Test a model against alignments simulated under it."""
+    data, cores = load_data(source, settings, settings.tree), settings.usable_cores
+    model, replicates = fittable_model(settings.model, data, cores), int(settings.replicates)
+    identity = data.identity(
+        "absolute-fit", model=model.name, replicates=replicates, inference=bool(settings.inference)
+    )
+    name, inputs = default_folder(source, "fit"), files_among(source, settings.tree)
+    with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
+        pool, seed, searched = FitterPool(data.alignment, cores), folder.seed, not data.topology
+        fit = fit_model(pool, data.topology or logdet_tree(data.alignment), model)
+        if searched:
+            fit = search_tree(pool, fit, PATIENCE, seed).fit
+        cautions = warned(fit_cautions(data.alignment, fit))
+        test = goldman_cox(pool, fit, replicates, seed, searched)
+        posterior, checks = None, {}
+        if settings.inference:
+            analysis, sampling = Analysis(data.alignment, model), SamplingSettings(cores=cores)
+            work = folder.reserve(NativeEngine.name)
+            posterior = sample_posterior(NativeEngine(), analysis, sampling, seed, work, log.info)
+            checks = inference_checks(posterior, replicates, GENERATIONS, seed, cores)
+        result = AbsoluteFit(fit, test, posterior, checks, cautions, folder.path, seed)
+        _write(folder, result, f"The fit of {model.name} to {source_name(source)}", searched)
+    return result
+
+
+def _write(folder: OutputFolder, result: AbsoluteFit, title: str, searched: bool) -> None:
+    write_fit(folder, result.fit)
+    folder.write("absolute_fit.json", result.to_json() + "\n")
+    sections = [
+        Section("Summary", [*result.findings(), *result.cautions]),
+        shown.goldman_cox_section(result.goldman_cox),
+    ]
+    methods = shown.fit_methods(result.fit.model, result.goldman_cox, searched)
+    if result.posterior:
+        sections.append(shown.inference_section(result.inference))
+        methods += f"\n\n{inference_methods(result.posterior, result.seed)} "
+        methods += shown.inference_check_methods(len(result.goldman_cox.simulated))
+    write_report(folder, title, sections, methods)
