@@ -2,6 +2,7 @@
 
 Real sites prefer some bases. A column of C and T and a column of A and G then look like a base pair
 far more often than GTR+G expects, so its replicates would raise an alarm on most real alignments.
+Likewise, a lineage that gains G and C changes A to G and T to C together in unrelated columns.
 """
 
 import dataclasses
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from revwrap.adequacy.epistasis import Bases
+from revwrap.adequacy.pair_scores import scoring_rates, searched_columns
 from revwrap.adequacy.replicates import category_posteriors
 from revwrap.data.alignment import MISSING
 from revwrap.data.parameters import Parameters
@@ -38,6 +40,8 @@ def column_replicates(
     times = np.outer(tree.lengths, _RATES)
     matrices = (rate_matrix(parameters.exchangeabilities, profile, 0.0) for profile in profiles)
     steps = np.hstack(list(map(transition_matrices, matrices, profiles, itertools.repeat(times))))
+    steps[:-1] *= _branch_leanings(bases, tree, parameters)[:, None]
+    steps /= steps.sum(axis=3, keepdims=True)
     roots = np.repeat(profiles, len(_RATES), axis=0)
     sites, classes = posteriors.shape
     # Each column's probabilities sum to 1, so column k owns the running sums from k to k + 1.
@@ -49,6 +53,26 @@ def column_replicates(
         drawn = np.clip(places - columns * classes, 0, classes - 1)
         for replicate in np.hsplit(evolve(tree, steps, roots, drawn.ravel(), rng), size):
             yield np.where(missing, np.uint8(MISSING), replicate)
+
+
+def _branch_leanings(bases: Bases, tree: Tree, parameters: Parameters) -> Floats:
+    """How much more than the whole tree each branch favours each change, as [branch, from, to].
+
+    A branch leans towards a base if it has more changes to it than its starting bases explain, and
+    if the fast columns hold more of it there. Each sign alone shows only part of a drift, because
+    the ancestral bases are inferred under a model that has none.
+    """
+    scorer, changed = ColumnScorer(tree), ~np.eye(4, dtype=bool)
+    scorer.set_process(parameters, scoring_rates(parameters))
+    ends = scorer.branch_ends(bases, searched_columns(bases))
+    by_rate = np.tensordot(ends.sum(axis=(1, 2, 3), where=changed), ends, 1)
+    seen = ends.sum(axis=0, dtype=np.float64) * changed + 1e-9
+    expected = by_rate.sum(axis=2, keepdims=True, dtype=np.float64) * changed + 1e-9
+    for axes in (0, (1, 2)) * 3:  # match the totals of each kind of change and of each branch
+        expected *= seen.sum(axis=axes, keepdims=True) / expected.sum(axis=axes, keepdims=True)
+    gains = (seen.sum(axis=1) + 1.0) / (expected.sum(axis=1) + 1.0)
+    held = by_rate.sum(axis=1) + 5.0
+    return np.where(changed, (gains * held / held.mean(axis=0))[:, None], 1.0)
 
 
 def _class_posteriors(bases: Bases, tree: Tree, parameters: Parameters, profiles: Floats) -> Floats:

@@ -55,9 +55,7 @@ class PairScorer:
     """Scores the data and its replicates alike, on a binary tree. Use one instance per thread."""
 
     def __init__(self, tree: Tree, parameters: Parameters, stems: Stems = GENERIC_STEMS) -> None:
-        # A model with equal rates is no reason to score the data as if they had them.
-        rates = gamma_rates(float(parameters.alpha or 1.0)) / (1.0 - parameters.p_invariant)
-        doublets = stems.on(parameters)
+        rates, doublets = scoring_rates(parameters), stems.on(parameters)
         self._columns, self._pairs = ColumnScorer(tree), ColumnScorer(tree, paired=True)
         self._columns.set_process(parameters, rates)
         self._pairs.set_process(doublets, rates)
@@ -91,9 +89,13 @@ class PairScorer:
 
     def substitutions(self, bases: Bases, columns: Columns) -> Floats:
         """The expected number of branches whose two ends differ, for each column."""
-        posteriors = self._columns.branch_posteriors(bases, columns)
-        changed = posteriors[:, :, np.arange(16) % 5 > 0].sum(axis=(1, 2), dtype=np.float64)
-        return changed.ravel()[: len(columns)]
+        ends = self._columns.branch_ends(bases, columns)
+        return ends.sum(axis=(1, 2, 3), where=~np.eye(4, dtype=bool), dtype=np.float64)
+
+
+def scoring_rates(parameters: Parameters) -> Floats:
+    """A model with equal rates is no reason to score the data as if they had them."""
+    return gamma_rates(float(parameters.alpha or 1.0)) / (1.0 - parameters.p_invariant)
 
 
 def minority_counts(bases: Bases) -> NDArray[np.int64]:

@@ -30,6 +30,7 @@ from revwrap.adequacy.pair_scores import (
     Stems,
     distinct_pairs,
     minority_counts,
+    searched_columns,
 )
 from revwrap.adequacy.predictive import PredictiveTest
 from revwrap.data.alignment import MISSING, NO_PAIRS, Alignment, Pairs
@@ -91,7 +92,7 @@ def pairing_test(analysis: Analysis, samples: Sequence[Sample], seed: int) -> Pr
     for tree in _trees(bases, samples, seed, GENERIC_STEMS):
         observed.append(_statistic(tree.scan(bases), sites))
         simulated += [_statistic(tree.scan(replicate), sites) for replicate in tree.replicates]
-    return PredictiveTest(float(np.mean(observed)), np.array(simulated))
+    return _test(bases, observed, simulated)
 
 
 def search_pairs(
@@ -159,7 +160,7 @@ def search_pairs(
     known_observed = np.mean([_known_statistic(t.scorer.log_ratios(bases, known)) for t in trees])
     return Pairing(
         alignment,
-        PredictiveTest(float(np.mean([_statistic(s, sites) for s in scans])), np.array(statistics)),
+        _test(bases, [_statistic(scan, sites) for scan in scans], statistics),
         table(listed, q, "score", stacking=scores_of(listed.pairs, bonuses)),
         table(informative, q_values(informative, null_informative, alignment.sites), "mi"),
         known,
@@ -195,6 +196,11 @@ def _free_bases(analysis: Analysis) -> Bases:
     bases = np.ascontiguousarray(analysis.alignment.bases)
     bases[:, analysis.pairs] = MISSING
     return bases
+
+
+def _test(bases: Bases, observed: Sequence[float], simulated: Sequence[float]) -> PredictiveTest:
+    testable = len(searched_columns(bases)) > 1
+    return PredictiveTest(float(np.mean(observed)) if testable else math.nan, np.array(simulated))
 
 
 def _statistic(scan: Scored, sites: int) -> float:

@@ -62,6 +62,11 @@ class ColumnScorer:
         branch_posteriors(self._pruning, bases, columns.reshape(-1, 1), self._order, found)
         return found
 
+    def branch_ends(self, bases: Bases, columns: Members) -> Singles:
+        """The same, as [column, branch, parent's base, child's base]."""
+        by_lane = np.moveaxis(self.branch_posteriors(bases, columns), 3, 1)
+        return by_lane.reshape(-1, len(self._order), 4, 4)[: len(columns)]
+
 
 def _blank(taxa: int, count: int, states: int) -> Patterns:
     return Patterns(np.ones((taxa, count, states), bool), np.ones(count, int), np.arange(count))
