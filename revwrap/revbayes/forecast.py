@@ -2,9 +2,9 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from revwrap.progress import progress
 
@@ -19,7 +19,7 @@ def forecast(
     task: str, total: float, spent: float = 0, alternative: bool = True
 ) -> Iterator[Callable[[float], None]]:
     """Yield a thread-safe `advance(amount)`. `spent` is the seconds that earlier stages took."""
-    lock, started = threading.Lock(), time.monotonic()
+    lock, started = threading.Lock(), monotonic()
     done, told = 0.0, False
 
     with progress(f"RevBayes: {task}", total) as advance_bar:
@@ -29,7 +29,7 @@ def forecast(
             advance_bar(amount)
             with lock:
                 done += amount
-                elapsed = time.monotonic() - started
+                elapsed = monotonic() - started
                 if told or elapsed < _SECONDS_TO_JUDGE or not 0 < done < total:
                     return
                 left = elapsed * (total - done) / done

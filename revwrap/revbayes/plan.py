@@ -80,7 +80,7 @@ def needs_scaling(analysis: Analysis) -> bool:
 
 
 def model_context(
-    analysis: Analysis, files: InputNames, outgroup: str, release: Release, paper: bool
+    analysis: Analysis, files: InputNames, release: Release, paper: bool
 ) -> dict[str, Any]:
     """The variables of the template `model`."""
     columns = [column.partition("[")[0] for column in analysis.log_columns[3:]]
@@ -88,7 +88,6 @@ def model_context(
         "model": analysis.model,
         "priors": analysis.priors,
         "files": files,
-        "outgroup": outgroup,
         "paper": paper,
         # Older checkpoints may renumber the nodes, which would shuffle a vector of lengths.
         "length_vector": not paper and release >= (1, 4, 0),

@@ -21,10 +21,10 @@ def find_rb(named: str | Path | None = None) -> Path | None:
     """The program given by `named`, else by REVWRAP_RB, else `rb` if it is on the PATH."""
     source = "--rb" if named else "REVWRAP_RB"
     named = named or os.environ.get("REVWRAP_RB")
-    found = shutil.which(Path(named).expanduser() if named else "rb")
-    if named and not found:
-        # Path() drops a leading "./", without which a bare name is sought only on the PATH.
-        found = shutil.which(Path(named).absolute())
+    if not named:
+        found = shutil.which("rb")
+    else:  # Path() drops a leading "./", so look in the working directory first
+        found = shutil.which(Path(named).expanduser().absolute()) or shutil.which(named)
         if not found:
             raise InputError(
                 f"{source} names {named}, which is not a program that can be run. Give the path "

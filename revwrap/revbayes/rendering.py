@@ -19,6 +19,8 @@ from revwrap.models.rates import GAMMA_CATEGORIES
 def rev_literal(value: object) -> str:
     """A Python value as Rev source."""
     match value:
+        case jinja2.Undefined():
+            return str(value)  # raises the error that names the variable
         case bool():
             return "TRUE" if value else "FALSE"
         case Integral():

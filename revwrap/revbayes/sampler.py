@@ -93,7 +93,7 @@ def prepare_runs(
     files, texts = input_files(alignment, analysis.pairs, analysis.tree, taxa)
     for name, text in texts.items():
         write_text(folder / name, text)
-    context = model_context(analysis, files, taxa[0], program.release, sampling.paper)
+    context = model_context(analysis, files, program.release, sampling.paper)
     # Only JSON logs hold vectors and branch lengths to full precision.
     context["json_log"] = program.release >= (1, 2, 3)
     contexts = {}

@@ -30,7 +30,7 @@ def script_files(
     """The text of each file, by name."""
     taxa = safe_names(analysis.alignment.taxa)
     files, texts = input_files(analysis.alignment, analysis.pairs, analysis.tree, taxa)
-    context = script_context(analysis, files, taxa[0], generations, paper)
+    context = script_context(analysis, files, generations, paper)
     if analysis.model.jump:
         context["title"] += " It needs RevBayes 1.3.0 or later."
     script = render(
@@ -45,11 +45,11 @@ def script_files(
 
 
 def script_context(
-    analysis: Analysis, files: InputNames, outgroup: str, generations: int | None, paper: bool
+    analysis: Analysis, files: InputNames, generations: int | None, paper: bool
 ) -> dict[str, Any]:
     plan = plan_runs(analysis, generations, paper)
     tree = "a fixed tree" if analysis.tree else "a free tree"
-    return model_context(analysis, files, outgroup, NEWEST, paper) | {
+    return model_context(analysis, files, NEWEST, paper) | {
         "title": f"Bayesian inference under {analysis.model.name}, with {tree}.",
         "plan": plan,
         "generations": min(plan.cap, plan.first * _TIMES_THE_FIRST_LOOK),

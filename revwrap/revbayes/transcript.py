@@ -47,7 +47,7 @@ class Transcript:
         return lines
 
     def complaint(self) -> str | None:
-        """The script error, after the reader's reason if a file that would not parse led to it."""
+        """RevBayes's error message, if it gave one."""
         lines = self._last_lines()
         first = next((i for i, line in enumerate(lines) if _COMPLAINT.match(line)), None)
         return None if first is None else _quoted(lines[first:])

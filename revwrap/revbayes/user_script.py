@@ -56,6 +56,8 @@ class UserScript:
             text, name = _render(text, path, variables), path.stem
         else:
             assignments = "".join(f"{key} = {rev_literal(v)}\n" for key, v in variables.items())
+            text = _with_values(text, variables)
+        _refuse_shared_output(text, path)
         inputs, levels_up = _find_inputs(assignments + text, home)
         return cls(name, text, assignments, home, inputs, levels_up)
 
@@ -103,7 +105,6 @@ def run_script(
             launch = (
                 f"seed({seeds[folder]})\n{script.assignments}"
                 "function revwrap_seed(Natural ignored) { return ignored }\n"
-                f"procedure revwrap_quit() {{ {ENDING} }}\n"
                 f"source({rev_literal(script.name)})\nq()"
             )
             (place / script.name).write_text(f"{_adapted(script.text)}\n{ENDING}\n", "utf-8")
@@ -132,15 +133,32 @@ def _render(text: str, path: Path, variables: Mapping[str, object]) -> str:
         raise InputError(f"{path} cannot be rendered with these variables: {error}.") from None
 
 
+def _with_values(text: str, variables: Mapping[str, object]) -> str:
+    """A script's own first assignment to a variable would undo the user's, so it is removed."""
+    for name in variables:
+        text = re.sub(rf"(?m)^{name} *(=|<-)(?!=).*", f"# {name} is set by revwrap", text, count=1)
+    return text
+
+
+def _refuse_shared_output(text: str, path: Path) -> None:
+    absolute = r'\b(setwd\(|mn\w+\(.*filename *= *)"[/~]'
+    for number, line in enumerate(text.splitlines(), 1):
+        if re.search(absolute, line.partition("#")[0]):
+            raise InputError(
+                f"{path}, line {number}: with an absolute path, every run would write the same "
+                "files. Make it relative."
+            )
+
+
 def _code(text: str) -> str:
     return re.sub(_TEXT_OR_COMMENT, "", text)
 
 
 def _adapted(text: str) -> str:
     """Make seed() do nothing and q() report a finished script, keeping the line numbers."""
-    ours = {"seed": "revwrap_seed", "q": "revwrap_quit", "quit": "revwrap_quit"}
-    calls = rf"{_TEXT_OR_COMMENT}|(?<![\w.])(?:seed(?=\s*\()|(?:q|quit)(?=\s*\(\s*\)))"
-    return re.sub(calls, lambda found: ours.get(found[0], found[0]), text)
+    ours = {"seed": "revwrap_seed", "quit": f"if (TRUE) {{ {ENDING} }}"}
+    calls = rf"{_TEXT_OR_COMMENT}|(?<![\w.])(?:(?P<seed>seed(?=\s*\())|(?P<quit>q(?:uit)? *\( *\)))"
+    return re.sub(calls, lambda found: ours[found.lastgroup] if found.lastgroup else found[0], text)
 
 
 def _is_script(path: Path) -> bool:
