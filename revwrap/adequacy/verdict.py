@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from revwrap.adequacy.predictive import PredictiveTest
 
@@ -51,14 +52,21 @@ class Dependence:
             finding += f" The excess in {self._listed(low)} is not significant after {allowing}."
         return finding
 
-    def advice(self, doublet: bool) -> str:
+    def advice(self, doublet: bool, found_pairs: Path | None = None) -> str:
+        """`found_pairs` is the file that lists the pairs, if any were found."""
         if not self.detected:
             return "That does not show that the model is right: these tests miss weak dependence."
-        remedy = (
-            "The structure may lack some pairs, or the dependence may not be base pairing."
-            if doublet
-            else "If the sites pair, as in RNA stems, fit --model doublet+G --structure FILE."
-        )
+        remedy = "If the sites pair, as in RNA stems, fit --model doublet+G --structure FILE."
+        if doublet and "pairing" in self.detecting:
+            remedy = "Some columns that the structure leaves unpaired behave as base pairs."
+            remedy += f" Consider adding those in {found_pairs}." if found_pairs else ""
+        elif doublet:
+            remedy = "The pairing test sees no base pairs beyond those of the structure."
+        elif "pairing" in self.detecting and found_pairs:
+            remedy = (
+                "To allow for the pairing, fit --model doublet+G with the molecule's known "
+                f"structure or, failing that, with --structure {found_pairs}"
+            )
         keep = "since they still inform the tree, but expect clade support to be overconfident"
         if "pairing" in self.detecting:
             return f"Keep the sites, {keep}. {remedy}"

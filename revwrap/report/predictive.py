@@ -49,7 +49,9 @@ def dependence_section(dependence: Dependence) -> Section:
     )
     meanings = (
         "G93 rises when the same column recurs. MI max is the largest mutual information between "
-        "two columns, and MI kurtosis rises when a few pairs stand out from the rest."
+        "two columns, and MI kurtosis rises when a few pairs stand out from the rest. "
+        "Pairing rises when columns change together on the tree as base pairs do; its replicates "
+        "keep each column's own rate and base preferences."
     )
     adjustment = " The adjusted p allows for the number of tests, by Holm's method."
     table = dependence_table(dependence)
@@ -87,7 +89,7 @@ def _draw_histograms(figure: "Figure", tests: Mapping[str, PredictiveTest]) -> N
             axes.set_title(f"{TITLES[name]}: undefined")
             axes.set_axis_off()
             continue
-        axes.stairs(*np.histogram(test.defined, bins=20), fill=True, color=SKY)
+        axes.stairs(*np.histogram(test.defined, bins=20), fill=True, color=SKY, linewidth=1)
         axes.axvline(test.observed, color=RED, linewidth=2)
         axes.set(title=f"{TITLES[name]}: p = {test.p_value:.2g}", yticks=[])
         axes.locator_params(axis="x", nbins=4)

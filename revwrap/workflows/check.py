@@ -14,16 +14,25 @@ from cyclopts import Parameter
 
 from revwrap.adequacy.descriptive import descriptive_statistics
 from revwrap.adequacy.epistasis import Bases, epistasis_statistics
+from revwrap.adequacy.pairing import Pairing, search_pairs
 from revwrap.adequacy.predictive import PredictiveTest, Statistics, predictive_tests
 from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.adequacy.verdict import TITLES, Dependence
-from revwrap.data.alignment import Alignment
+from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
 from revwrap.engine import Engine
 from revwrap.errors import InputError
+from revwrap.models.analysis import Analysis
 from revwrap.progress import progress
 from revwrap.report.blocks import Block, Verdict
 from revwrap.report.methods import inference_methods, predictive_methods
 from revwrap.report.page import Section, write_report
+from revwrap.report.pairs import (
+    PAIRS_FILE,
+    pairing_methods,
+    pairs_section,
+    pairs_summary,
+    write_pair_lists,
+)
 from revwrap.report.predictive import (
     CONVENTION,
     dependence_section,
@@ -44,6 +53,7 @@ from revwrap.workflows.inputs import (
     default_folder,
     files_among,
     is_auto,
+    load_pairs,
     source_name,
 )
 from revwrap.workflows.result import Result
@@ -95,6 +105,7 @@ class Check(Result):
     engine: str
     dependence: Dependence
     further: dict[str, PredictiveTest]
+    pairing: Pairing
 
     @property
     def converged(self) -> bool:
@@ -113,6 +124,14 @@ class Check(Result):
         return dependence_table(self.dependence)
 
     @property
+    def pairs(self) -> pd.DataFrame:
+        return self.pairing.pairs
+
+    @property
+    def mi_pairs(self) -> pd.DataFrame:
+        return self.pairing.mi_pairs
+
+    @property
     def further_table(self) -> pd.DataFrame:
         return further_table(self.further)
 
@@ -129,15 +148,17 @@ class Check(Result):
         finding = Verdict(
             self.dependence.finding(model.name), "bad" if self.detected else "neutral"
         )
+        found = self.inference.folder / PAIRS_FILE if len(self.pairs) else None
         return [
             self.inference.convergence_verdict(),
             finding,
-            self.dependence.advice(model.doublet),
+            self.dependence.advice(model.doublet, found),
         ]
 
     def summary(self) -> list[Block]:
         reading = [] if self.inference.posterior.history else [self.inference.confirmation]
-        return [*self.verdicts(), *reading, self.table, CONVENTION, f"Report: {self.report}"]
+        tests = [self.table, CONVENTION, *pairs_summary(self.pairing)]
+        return [*self.verdicts(), *reading, *tests, f"Report: {self.report}"]
 
     def as_dict(self) -> dict[str, Any]:
         adjusted, detecting = self.dependence.adjusted, self.dependence.detecting
@@ -151,6 +172,7 @@ class Check(Result):
                 for name, test in self.tests.items()
             },
             "statistics": {name: test.as_dict() for name, test in self.further.items()},
+            **self.pairing.as_dict(),
         }
 
 
@@ -160,13 +182,14 @@ def check(source: AlignmentSource, settings: CheckSettings) -> Check:
     reading = None if settings.logs is None else read_posterior(settings.logs, source, settings)
     analysis = reading.posterior.analysis if reading else build_analysis(source, settings)
     statistics = _statistics(analysis.alignment, settings.statistics or {})
+    known = _known_structure(source, analysis, settings)
     engine = choose_engine(settings)
     with (
         _adopted(source, reading, engine, settings)
         if reading
         else sampled(source, analysis, engine, settings)
     ) as (inference, folder):
-        result = _test(inference, engine, statistics, settings, folder)
+        result = _test(inference, engine, statistics, known, settings, folder)
         _write(result, engine, source_name(source), is_auto(settings.model), folder)
     return result
 
@@ -210,10 +233,30 @@ def _statistics(alignment: Alignment, own: OwnStatistics) -> list[Statistics]:
     return [epistasis_statistics, descriptive_statistics, *([users] if own else [])]
 
 
+def _known_structure(source: AlignmentSource, analysis: Analysis, settings: CheckSettings) -> Pairs:
+    """The structure to compare the found pairs with, unless the model has already used it."""
+    if analysis.model.doublet:
+        return NO_PAIRS
+    try:
+        alignment, pairs = load_pairs(source, settings.structure, analysis.alignment)
+    except InputError as error:
+        if settings.structure is not None:
+            raise
+        log.warning("The alignment's own structure is ignored. %s", error)
+        return NO_PAIRS
+    if alignment.sites > analysis.alignment.sites:
+        raise InputError(
+            f"{settings.structure} holds recoded pairs, which are further data. Fit them with "
+            "--model doublet+G, or check an alignment that holds all the columns."
+        )
+    return pairs
+
+
 def _test(
     inference: Inference,
     engine: Engine,
     statistics: list[Statistics],
+    known: Pairs,
     settings: CheckSettings,
     folder: OutputFolder,
 ) -> Check:
@@ -231,8 +274,13 @@ def _test(
     )
     cores = 1 if settings.statistics else settings.usable_cores  # theirs may not be thread-safe
     tests = predictive_tests(analysis.alignment.bases, replicates, statistics, cores)
-    dependence = Dependence({name: tests.pop(name) for name in TITLES if name in tests})
-    return Check(inference, engine.name, dependence, tests)
+    with progress("Searching for pairs", count) as advance:
+        pairing = search_pairs(
+            analysis, samples, folder.seed, known, settings.usable_cores, advance
+        )
+    tests["pairing"] = pairing.test
+    dependence = Dependence({name: tests.pop(name) for name in TITLES})
+    return Check(inference, engine.name, dependence, tests, pairing)
 
 
 def _with_progress(replicates: Iterable[Bases], count: int) -> Iterator[Bases]:
@@ -253,10 +301,12 @@ def _write(result: Check, engine: Engine, name: str, selected: bool, folder: Out
     folder.write_table(
         "empirical_data.csv", pd.DataFrame([{n: t.observed for n, t in tests.items()}])
     )
+    write_pair_lists(folder, result.pairing)
     folder.write("check.json", result.to_json() + "\n")
     sections = [
         Section("Verdict", [*result.verdicts(), inference.confirmation]),
         dependence_section(result.dependence),
+        pairs_section(result.pairing),
         further_section(result.further),
         *inference.sections(),
     ]
@@ -265,6 +315,7 @@ def _write(result: Check, engine: Engine, name: str, selected: bool, folder: Out
         predictive_methods(
             analysis, result.dependence, len(simulated), engine.name, engine.version
         ),
+        pairing_methods(result.pairing),
     ]
     write_report(
         folder, f"Check of {analysis.model.name} on {name}", sections, "\n\n".join(methods)

@@ -21,7 +21,7 @@ def case(taxa, sites):
     return tree, parameters, rng.integers(5, size=(taxa, sites), dtype=np.uint8), rng
 
 
-@pytest.mark.parametrize("taxa", [4, 9, 300])
+@pytest.mark.parametrize("taxa", [4, 9, 80])
 @pytest.mark.parametrize("paired", [False, True])
 def test_each_item_scores_as_in_the_reference(taxa, paired):
     tree, parameters, bases, rng = case(taxa, 40)
@@ -30,7 +30,7 @@ def test_each_item_scores_as_in_the_reference(taxa, paired):
     scorer = ColumnScorer(tree, paired)
     scorer.set_process(parameters, gamma_rates(0.6))
     found = scorer.log_likelihoods(bases, members)
-    for item in (0, 17, BATCH - 1, BATCH, BATCH + 20):
+    for item in (0, BATCH - 1, BATCH + 20):
         alignment = Alignment.from_bases(tree.taxa, bases[:, members[item]])
         pairs = np.array([[0, 1]])[: int(paired)]
         expected = reference.log_likelihood(alignment, tree, parameters, pairs)

@@ -1,0 +1,141 @@
+"""The pairs that `check` finds, as text, tables and a figure."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from revwrap.adequacy.pair_lists import FALSE_DISCOVERY_RATE
+from revwrap.adequacy.pair_scores import MOST_COLUMNS
+from revwrap.adequacy.pairing import Pairing
+from revwrap.adequacy.verdict import LEVEL
+from revwrap.report.blocks import Block, Code, Plot
+from revwrap.report.page import Section
+from revwrap.report.style import BLUE, GREY, ORANGE, RED
+from revwrap.runs.folder import OutputFolder
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+PAIRS_FILE = "found_pairs.csv"
+
+_RATE = f"a {FALSE_DISCOVERY_RATE:.0%} false discovery rate"
+_SUMMARY_ROWS = 5
+_LINE_WIDTH = 100
+
+
+def write_pair_lists(folder: OutputFolder, pairing: Pairing) -> None:
+    folder.write_table(PAIRS_FILE, pairing.pairs)
+    folder.write_table("mi_pairs.csv", pairing.mi_pairs)
+    folder.write("found_pairs.dbn", f"{pairing.dot_bracket or ''}\n")
+
+
+def pairs_summary(pairing: Pairing) -> list[Block]:
+    best = [_shown(pairing.pairs.head(_SUMMARY_ROWS))] if len(pairing.pairs) else []
+    return [" ".join([*_findings(pairing), *_mi_finding(pairing)]), *best]
+
+
+def pairs_section(pairing: Pairing) -> Section:
+    blocks: list[Block | Plot] = [" ".join(_findings(pairing))]
+    if len(pairing.pairs) or len(pairing.mi_pairs) or len(pairing.known):
+        caption = "Each arc joins two columns: above the line as found, and below it as given."
+        if not len(pairing.known):
+            caption = "Each arc joins two columns."
+        blocks.append(Plot("pairs", caption, lambda figure: _draw_arcs(figure, pairing)))
+    if len(pairing.pairs):
+        blocks += [
+            _shown(pairing.pairs),
+            "The score is the log-likelihood ratio of a base pair to two independent columns, plus "
+            "any bonus for stacking on another likely pair. Substitutions are the expected numbers "
+            "of branches on which each column changed.",
+        ]
+        if line := pairing.dot_bracket:
+            starts = range(0, len(line), _LINE_WIDTH)
+            blocks.append(
+                Code("\n".join(f"{n + 1:>6} {line[n : n + _LINE_WIDTH]}" for n in starts))
+            )
+    blocks += _mi_finding(pairing) or [f"Mutual information finds no pair at {_RATE}."]
+    if len(pairing.mi_pairs):
+        blocks.append(_shown(pairing.mi_pairs))
+    return Section("Pairs of columns", blocks)
+
+
+def pairing_methods(pairing: Pairing) -> str:
+    return (
+        "The pairing test scored pairs of columns by their likelihood ratio under a generic "
+        "doublet model (Nasrallah and Huelsenbeck 2013), fitted to Rfam structures, on "
+        f"{pairing.trees} posterior sample{'s' * (pairing.trees > 1)}. Its own "
+        f"{len(pairing.test.simulated):,} replicates, simulated by revwrap, had independent "
+        "columns, each with a rate and base frequencies drawn from that column's posterior. Pairs "
+        f"were listed at {_RATE}, estimated from those replicates."
+    )
+
+
+def _findings(pairing: Pairing) -> list[str]:
+    count, known = len(pairing.pairs), pairing.known_test
+    found = [f"No base pair stands out on its own at {_RATE}."]
+    if count:
+        held = f", {pairing.pairs['in_structure'].sum()} in the given structure" if known else ""
+        found = [f"Found {_pairs(count, 'base ')} at {_RATE}{held} ({PAIRS_FILE})."]
+        if pairing.test.p_value >= LEVEL:
+            found.append("The pairing test is not significant, so this may be chance.")
+    if known:
+        support = "support" if known.p_value < LEVEL else "do not support"
+        found.append(
+            f"The substitutions {support} the given structure of {_pairs(len(pairing.known))} "
+            f"(p = {known.p_value:.2g})."
+        )
+    if pairing.unsearched:
+        found.append(
+            f"Only the {MOST_COLUMNS:,} most variable columns were searched for pairs, and "
+            f"{pairing.unsearched:,} more vary: use --sites to search one gene."
+        )
+    return found
+
+
+def _mi_finding(pairing: Pairing) -> list[str]:
+    count = len(pairing.mi_pairs)
+    finding = f"Mutual information, which sees any kind of dependence, finds {_pairs(count)}"
+    return [f"{finding} (mi_pairs.csv)."] if count else []
+
+
+def _pairs(count: int, kind: str = "") -> str:
+    return f"{count:,} {kind}pair{'s' * (count != 1)}"
+
+
+def _shown(table: pd.DataFrame) -> pd.DataFrame:
+    tenths = dict.fromkeys(("score", "stacking", "substitutions_i", "substitutions_j"), 1)
+    rounded = table.round(tenths).assign(q_value=[float(f"{q:.2g}") for q in table["q_value"]])
+    names = {"mi": "MI", "q_value": "q"}
+    return rounded.rename(columns=lambda name: names.get(name, name.replace("_", " ")))
+
+
+def _draw_arcs(figure: "Figure", pairing: Pairing) -> None:
+    axes, columns = figure.subplots(), pairing.alignment.columns
+    found = pairing.pairs[["i", "j"]].to_numpy()
+    if len(pairing.known):
+        held = pairing.pairs["in_structure"].to_numpy(dtype=bool)
+        _arcs(axes, columns[pairing.known], -1, "given", GREY)
+        _arcs(axes, found[held], 1, "found, and given", BLUE)
+        _arcs(axes, found[~held], 1, "found, not given", RED)
+    else:
+        _arcs(axes, found, 1, "base pair", BLUE)
+    others = set(map(tuple, pairing.mi_pairs[["i", "j"]].to_numpy())) - set(map(tuple, found))
+    _arcs(axes, np.array(sorted(others)), 1, "by mutual information alone", ORANGE, "--")
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.set(xlabel="Column", xlim=(columns.min() - 1, columns.max() + 1), yticks=[])
+    axes.spines.left.set_visible(False)
+    figure.legend(loc="outside upper center", ncols=4)
+
+
+def _arcs(
+    axes: "Axes", pairs: NDArray[np.int64], side: int, label: str, colour: str, style: str = "-"
+) -> None:
+    if len(pairs):
+        angles = np.append(np.linspace(0, np.pi, 31), np.nan)
+        centres, radii = pairs.mean(axis=1, keepdims=True), np.abs(np.diff(pairs)) / 2
+        # The root keeps hairpins visible beside pairs that span the whole alignment.
+        x, y = centres + radii * np.cos(angles), side * np.sqrt(radii) * np.sin(angles)
+        axes.plot(x.ravel(), y.ravel(), style, color=colour, linewidth=0.8, label=label)
