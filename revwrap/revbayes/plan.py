@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from revwrap.data.parameters import Parameters
+from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.analysis import Analysis
 from revwrap.revbayes.inputs import InputNames
 from revwrap.revbayes.program import Release
@@ -65,18 +68,23 @@ def checkpoint_interval(analysis: Analysis) -> int:
 
 
 def needs_scaling(analysis: Analysis) -> bool:
-    """Whether a column's likelihood could underflow. Rescaling more than doubles the run time.
+    """Whether a site's or pair's likelihood could underflow. Rescaling can double the run time."""
+    costs = _worst_costs(analysis)
+    return bool(max(costs.max(), costs[analysis.pairs].sum(axis=1).max(initial=0)) > _SMALLEST_LOG)
 
-    At worst every cell that lacks its column's commonest base is a change of its own, with a
-    probability of a thousandth of one in all the sites: far less than any posterior gives it.
+
+def _worst_costs(analysis: Analysis) -> NDArray[np.float64]:
+    """Each site's minus log-likelihood, with a wide margin over what any posterior gives it.
+
+    On a fixed tree that is twice its cost under JC. On a free tree every cell that lacks the
+    commonest base is a change of its own, as rare as one in a thousand such alignments.
     """
-    if analysis.model.doublet or analysis.tree is not None:
-        return True
-    alignment = analysis.alignment
-    allowed = [(alignment.masks >> base & 1).sum(axis=0) for base in range(4)]
-    changes = len(alignment.taxa) - np.max(allowed, axis=0).min()
-    worst = changes * math.log(1000 * alignment.sites) + len(alignment.taxa) * math.log(4)
-    return bool(worst > _SMALLEST_LOG)
+    alignment, taxa = analysis.alignment, len(analysis.alignment.taxa)
+    if analysis.tree is not None:
+        (logs,) = TreeLikelihood(alignment).category_log_likelihoods(analysis.tree, Parameters())
+        return -2 * logs[:, 0]
+    commonest = np.max([(alignment.masks >> base & 1).sum(axis=0) for base in range(4)], axis=0)
+    return (taxa - commonest) * math.log(1000 * alignment.sites) + taxa * math.log(4)
 
 
 def model_context(

@@ -31,6 +31,7 @@ def script_files(
     taxa = safe_names(analysis.alignment.taxa)
     files, texts = input_files(analysis.alignment, analysis.pairs, analysis.tree, taxa)
     context = script_context(analysis, files, generations, paper)
+    context["scaling"] = needs_scaling(analysis)
     if analysis.model.jump:
         context["title"] += " It needs RevBayes 1.3.0 or later."
     script = render(
@@ -53,7 +54,6 @@ def script_context(
         "title": f"Bayesian inference under {analysis.model.name}, with {tree}.",
         "plan": plan,
         "generations": min(plan.cap, plan.first * _TIMES_THE_FIRST_LOOK),
-        "scaling": needs_scaling(analysis),
     }
 
 
