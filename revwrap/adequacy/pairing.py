@@ -1,6 +1,7 @@
 """The pairing test, and the search for the pairs themselves. docs/pairing.md gives the method."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -134,7 +135,7 @@ def search_pairs(
 
     with ThreadPoolExecutor(cores) as pool:
         try:
-            rows = [row for found in pool.map(list, map(measure, trees)) for row in found]
+            rows = list(itertools.chain(*pool.map(lambda tree: [*measure(tree)], trees)))
         finally:
             stopped = True  # or Ctrl-C would wait for every tree
     statistics, known_statistics, null_pairs, null_informative = zip(*rows, strict=True)
