@@ -96,6 +96,7 @@ def prepare_runs(
     context = model_context(analysis, files, program.release, sampling.paper)
     # Only JSON logs hold vectors and branch lengths to full precision.
     context["json_log"] = program.release >= (1, 2, 3)
+    context["moderate_start"] = not sampling.paper
     contexts = {}
     for number, seed in enumerate(sampling.seeds, 1):
         name = f"run_{number}"
