@@ -114,7 +114,7 @@ def worst_split_error(real_data, name, settings, seed):
         side = {alignment.taxa[taxon] for taxon in splits.members(split)}
         ours[frozenset(taxa - side if alignment.taxa[0] in side else side)] = splits.pooled[split]
     table = pd.read_csv(real_data / "benchmarks" / f"{name}.splits.tsv", sep="\t")
-    theirs = {frozenset(row.split.split(",")): row.mean for row in table.itertuples()}
+    theirs = {frozenset(row.split.split(",")): row[1] for row in table.itertuples()}
     inner = [side for side in ours | theirs if 1 < len(side) < len(taxa) - 1]
     error = max(abs(ours.get(side, 0.0) - theirs.get(side, 0.0)) for side in inner)
     print(f"{name}, seed {seed}: {error:.3f} after {posterior.history.generations} generations")
@@ -135,6 +135,6 @@ def test_default_runs_match_long_mrbayes_runs(real_data, name, seeds):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("name", "generations"), [("DS1", 20_000), ("DS2", 5000), ("DS7", 8000)])
+@pytest.mark.parametrize(("name", "generations"), [("DS1", 15_000), ("DS2", 4000), ("DS7", 5000)])
 def test_long_runs_match_long_mrbayes_runs(real_data, name, generations):
     assert worst_split_error(real_data, name, SamplingSettings(generations=generations), 0) < 0.03
