@@ -35,6 +35,7 @@ from revwrap.data.tree_traces import reorder_tips
 from revwrap.diagnostics.columns import elements, with_our_names
 from revwrap.engine import Draw
 from revwrap.likelihood.starting_tree import random_tree
+from revwrap.likelihood.topology import empty_topology, export_tree, import_tree
 from revwrap.models.analysis import Analysis
 from revwrap.native.engine import NativeEngine
 from revwrap.revbayes.inputs import aliases, input_files, tree_text
@@ -103,6 +104,14 @@ def revbayes(
     return cpu_seconds(["rb", "--setOption", f"useScaling={scaling}", "run.Rev"], folder)
 
 
+def held_beside_first_taxon(tree: Tree) -> Tree:
+    """RevBayes takes a starting tree only with its outgroup at the root."""
+    topology, arrays = empty_topology(len(tree.taxa)), (tree.parents.copy(), tree.lengths.copy())
+    import_tree(topology, *arrays)
+    export_tree(topology, *arrays)
+    return Tree(tree.taxa, *arrays)
+
+
 def peer(
     name: str, alignment: Alignment, starts: list[Chain], generations: int, top: Path
 ) -> Timed:
@@ -110,7 +119,7 @@ def peer(
     for seed, start in enumerate(starts, start=1):
         folder = top / f"{name}_{seed}"
         write_nexus(alignment, folder / "sites.nex")
-        tree = start.trees[-1].with_taxa(alignment.taxa)
+        tree = held_beside_first_taxon(start.trees[-1].with_taxa(alignment.taxa))
         state = tree, Parameters.from_log_row(start.values.iloc[-1])
         if name == "mrbayes":
             seconds += mrbayes(*state, seed, generations, folder)
