@@ -65,7 +65,8 @@ def fit_methods(model: Model, test: PredictiveTest, searched: bool) -> str:
     return (
         f"The absolute fit of {model.name} was tested by parametric bootstrap (Goldman 1993), with "
         f"{len(test.simulated):,} replicates that had the data's missing cells. On each we "
-        f"refitted the parameters with the branch lengths{topology}."
+        f"refitted the parameters with the branch lengths{topology}. Their statistics were raised "
+        "by the bias that estimation causes, as measured by a second level of replicates."
     )
 
 

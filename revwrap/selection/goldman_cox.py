@@ -1,26 +1,33 @@
 """Goldman's (1993) parametric bootstrap: does a model fit at all?"""
 
+import itertools
 import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.adequacy.predictive import PredictiveTest, predictive_tests
+from revwrap.adequacy.epistasis import Bases
+from revwrap.adequacy.predictive import PredictiveTest
 from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.data.alignment import MISSING, Alignment
 from revwrap.models.analysis import Analysis
 from revwrap.native.engine import NativeEngine
 from revwrap.progress import progress
 from revwrap.runs.samples import Sample
+from revwrap.runs.seeds import derive_seeds
 from revwrap.selection.fitter_pool import FitterPool
 from revwrap.selection.fitting import Fit, Fitter
 from revwrap.selection.tree_search import INTERCHANGES_ONLY, climb
 
 FEWEST_REPLICATES = 20  # with fewer, p cannot fall below 0.05
 
+_SECOND_LEVEL = 20
 
-def unconstrained_log_likelihood(bases: NDArray[np.uint8]) -> float:
+
+def unconstrained_log_likelihood(bases: Bases) -> float:
     """The most that any model could reach: each pattern has its share of the columns that are
     missing the same cells."""
 
@@ -39,20 +46,43 @@ def goldman_cox(
 
     Each is refitted, and so is its topology if the data's was `searched` for. Replicates have no
     ambiguity codes, so the data's count as missing.
+
+    Estimates overfit, so their replicates are more orderly than those of the true values, and with
+    many taxa a true model would be rejected. Replicates of replicates fall by as much again, which
+    measures this bias; it is added back to the simulated values.
     """
-    alignment = pool.alignment
-    start = pool.first.fit(fit.model, replace(fit, log_likelihood=-math.inf))
-    start = replace(start, log_likelihood=-math.inf)
+    taxa, seeds = pool.alignment.taxa, derive_seeds(seed, "goldman-cox", 1 + _SECOND_LEVEL)
 
-    def shortfall(bases: NDArray[np.uint8]) -> dict[str, float]:
-        fitter = Fitter(Alignment.from_bases(alignment.taxa, bases))
-        refit = fitter.fit(fit.model, start)
+    def refit(bases: Bases, start: Fit) -> tuple[float, Fit]:
+        fitter = Fitter(Alignment.from_bases(taxa, bases))
+        found = fitter.fit(fit.model, replace(start, log_likelihood=-math.inf))
         if searched:
-            refit = climb(fitter, refit, np.random.default_rng(seed), INTERCHANGES_ONLY)
+            found = climb(fitter, found, np.random.default_rng(seed), INTERCHANGES_ONLY)
         advance(1)
-        return {"delta": unconstrained_log_likelihood(bases) - refit.log_likelihood}
+        return unconstrained_log_likelihood(bases) - found.log_likelihood, found
 
-    estimates = [Sample(fit.tree, fit.parameters, run=0, iteration=0, logged={})] * replicates
-    simulated = simulate_replicates(NativeEngine(), Analysis(alignment, fit.model), estimates, seed)
-    with progress(f"Testing the fit of {fit.model.name}", replicates + 1) as advance:
-        return predictive_tests(alignment.bases, simulated, [shortfall], pool.threads)["delta"]
+    def shortfalls(numbered: tuple[int, Bases]) -> tuple[float, float]:
+        number, bases = numbered
+        shortfall, found = refit(bases, start)
+        if number > _SECOND_LEVEL:
+            return shortfall, math.nan
+        (second,) = _replicates(Alignment.from_bases(taxa, bases), found, 1, seeds[number])
+        return shortfall, refit(second, found)[0]
+
+    work = 1 + replicates + min(replicates, _SECOND_LEVEL)
+    pending = enumerate(_replicates(pool.alignment, fit, replicates, seeds[0]), 1)
+    rows: list[tuple[float, float]] = []
+    with (
+        progress(f"Testing the fit of {fit.model.name}", work) as advance,
+        ThreadPoolExecutor(pool.threads) as threads,
+    ):
+        observed, start = refit(pool.alignment.bases, fit)
+        while batch := list(itertools.islice(pending, 4 * pool.threads)):
+            rows += threads.map(shortfalls, batch)
+    first, second = np.array(rows).T
+    return PredictiveTest(observed, first + max(0.0, np.nanmean(first - second)))
+
+
+def _replicates(alignment: Alignment, fit: Fit, count: int, seed: int) -> Iterator[Bases]:
+    estimates = [Sample(fit.tree, fit.parameters, run=0, iteration=0, logged={})] * count
+    return simulate_replicates(NativeEngine(), Analysis(alignment, fit.model), estimates, seed)

@@ -1,6 +1,7 @@
 """Which model should I use?"""
 
 import logging
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,9 +14,9 @@ from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis
 from revwrap.report import selection as shown
 from revwrap.report.absolute_fit import fit_methods, goldman_cox_section, goldman_cox_verdict
-from revwrap.report.blocks import Block
+from revwrap.report.blocks import Block, Code
 from revwrap.report.page import write_report
-from revwrap.revbayes.standalone import script_files
+from revwrap.revbayes.standalone import SCRIPT, script_files
 from revwrap.runs.folder import OutputFolder, claim_folder
 from revwrap.selection.averaging import split_support
 from revwrap.selection.candidates import candidate_models
@@ -97,8 +98,9 @@ class Selection(Result):
         return blocks
 
     def summary(self) -> list[Block]:
-        where = f"The report, tables and tree are in {self.folder}; RevBayes runs {self.script}"
-        return [*self.findings(), where]
+        where = f"The report, tables and tree are in {self.folder}. To run the winner in RevBayes:"
+        command = f"  cd {shlex.quote(str(self.script.parent))} && rb {self.script.name}"
+        return [*self.findings(), where, Code(command)]
 
     def as_dict(self) -> dict[str, Any]:
         choice = self.choice
@@ -173,9 +175,9 @@ def _average_splits(pool: FitterPool, choice: Choice, seed: int) -> pd.DataFrame
 
 
 def _write_script(folder: OutputFolder, analysis: Analysis) -> Path:
-    files = script_files(analysis, seed=folder.seed, runs=4, generations=None, paper=False)
-    paths = [folder.write(f"revbayes/{name}", text) for name, text in files.items()]
-    return next(path for path in paths if path.suffix == ".Rev")
+    for name, text in script_files(analysis, seed=folder.seed).items():
+        folder.write(f"revbayes/{name}", text)
+    return folder.path / "revbayes" / SCRIPT
 
 
 def _write(folder: OutputFolder, result: Selection, title: str) -> None:

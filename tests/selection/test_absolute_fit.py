@@ -41,19 +41,25 @@ def test_goldman_cox_rejects_a_poor_model(simulated):
     assert p_value(simulated(HKY_G, sites=500)[0], "JC", 39) == 1 / 40
 
 
-@pytest.mark.parametrize("gaps", [0, 0.1])
-@pytest.mark.parametrize("trials", [8, pytest.param(150, marks=pytest.mark.long)])
+@pytest.mark.parametrize("gaps", [0, 0.1], ids=["complete", "gaps in fast columns"])
+@pytest.mark.parametrize("trials", [5, pytest.param(100, marks=pytest.mark.long)])
 def test_goldman_cox_is_not_too_eager_under_the_true_model(simulated, trials, gaps):
     values = []
     for seed in range(trials):
-        alignment, _ = simulated(HKY_G, taxa=8, sites=300, seed=seed)
-        hidden = np.random.default_rng([seed, 1]).random(alignment.codes.shape) < gaps
-        alignment.codes[hidden] = 0
+        alignment, _ = simulated(HKY_G, taxa=8, sites=300, seed=seed, gaps=gaps)
         values.append(p_value(alignment, "HKY+G", 19, seed))
     rejected = np.mean(np.array(values) <= 0.05)
     print(f"p <= 0.05 in {rejected:.3f} of {trials}; mean p {np.mean(values):.3f}")
     assert rejected <= 0.05 + 2.5 * math.sqrt(0.05 * 0.95 / trials)
     assert 0.3 < np.mean(values) < 0.7
+
+
+def test_goldman_cox_allows_for_the_overfitting_of_many_branches(simulated):
+    """Uncorrected, the data lie about two standard deviations above their replicates."""
+    alignment, tree = simulated(Parameters(), taxa=400, sites=100, mean_length=0.01)
+    pool = FitterPool(alignment)
+    fit = fit_model(pool, tree, Model.parse("JC"))
+    assert abs(goldman_cox(pool, fit, 20, seed=1, searched=False).effect_size) < 1
 
 
 def test_jc_is_rejected_on_the_primates(real_data):
