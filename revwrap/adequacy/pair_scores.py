@@ -59,7 +59,7 @@ class PairScorer:
         self._columns, self._pairs = ColumnScorer(tree), ColumnScorer(tree, paired=True)
         self._columns.set_process(parameters, rates)
         self._pairs.set_process(doublets, rates)
-        self._ratios = _transition_ratios(tree, doublets)
+        self._parents, self._ratios = tree.parents, _transition_ratios(tree, doublets)
 
     def candidates(self, bases: Bases) -> Pairs:
         """Each searched column with its most promising partner, if that has any promise.
@@ -88,9 +88,14 @@ class PairScorer:
         return logs[: len(pairs)] - logs[len(pairs) :][places.reshape(-1, 2)].sum(axis=1)
 
     def substitutions(self, bases: Bases, columns: Columns) -> Floats:
-        """The expected number of branches whose two ends differ, for each column."""
+        """For each column, the expected number of changed branches between taxa with a base."""
         ends = self._columns.branch_ends(bases, columns)
-        return ends.sum(axis=(1, 2, 3), where=~np.eye(4, dtype=bool), dtype=np.float64)
+        changed = ends.sum(axis=(2, 3), where=~np.eye(4, dtype=bool), dtype=np.float64)
+        below = np.zeros((len(self._parents), len(columns)))
+        below[: len(bases)] = bases[:, columns] != MISSING
+        for node, parent in enumerate(self._parents[:-1]):
+            below[parent] += below[node]
+        return changed.sum(axis=1, where=((below[:-1] > 0) & (below[:-1] < below[-1])).T)
 
 
 def scoring_rates(parameters: Parameters) -> Floats:

@@ -111,6 +111,12 @@ def test_substitutions_count_the_changes_on_a_short_tree():
     np.testing.assert_allclose(found, [3, 0, 1], atol=0.05)
 
 
+def test_branches_to_taxa_with_gaps_count_no_substitutions():
+    tree = parse_newick("(a:0.001,b:0.001,(c:5,d:5):5);")
+    bases = np.array([[0], [1], [MISSING], [MISSING]], dtype=np.uint8)
+    assert PairScorer(tree, GTR).substitutions(bases, np.array([0])) == pytest.approx(1, abs=0.01)
+
+
 def with_preferences(sites, rng):
     """Independent columns, of purines and of pyrimidines by turns."""
     profiles = np.array([[0.49, 0.01, 0.49, 0.01], [0.01, 0.49, 0.01, 0.49]])
