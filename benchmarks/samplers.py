@@ -45,14 +45,17 @@ from revwrap.revbayes.standalone import script_context
 
 PARAMETERS = ["TL", "alpha", *elements("er", 6), *elements("pi", 4)]
 TUNING_SHARE = 0.25
-GENERATIONS = {"native": 2000, "mrbayes": 100_000, "authors": 300, "ours": 600}
+GENERATIONS = {"mrbayes": 100_000, "authors": 300, "ours": 600}
 
 Timed = tuple[list[Chain], float]
 
 
-def native(alignment: Alignment, seeds: int, generations: int, folder: Path) -> Timed:
+def native(alignment: Alignment, length: float, folder: Path) -> Timed:
+    """Four runs, of about the length that convergence takes."""
+    patterns = np.unique(alignment.codes, axis=1)
+    generations = round(length * np.clip(4e7 / patterns.size, 1000, 3900))
     write_nexus(alignment, folder / "sites.nex")
-    options = f"--engine native --seed 1 --cores 1 --runs {seeds} --generations {generations}"
+    options = f"--engine native --seed 1 --cores 1 --generations {generations}"
     command = [sys.executable, "-m", "revwrap", "infer", "sites.nex", "-o", "run", *options.split()]
     seconds = cpu_seconds(command, folder)
     return read_chains(sorted(folder.glob("run/run_*"))), seconds
@@ -141,8 +144,8 @@ def rates(samplers: dict[str, Timed], taxa: tuple[str, ...]) -> pd.DataFrame:
     frequencies = splits.frequencies[:runs].mean(axis=0)
     indicators = splits.indicators(np.flatnonzero((frequencies > 0.1) & (frequencies < 0.9)))
     rows = {}
-    for place, (name, (chains, seconds)) in enumerate(samplers.items()):
-        sizes = pooled_sizes(indicators[place * runs : (place + 1) * runs])
+    for name, (chains, seconds) in samplers.items():
+        sizes = pooled_sizes([indicators.pop(0) for _ in chains])
         median, slow = np.quantile(sizes, [0.5, 0.1]) if len(sizes) else (np.nan, np.nan)
         found = {
             "parameter": parameter_sizes(chains, PARAMETERS).min(),
@@ -167,7 +170,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("alignments", nargs="*", type=Path)
     parser.add_argument("--fresh", type=int, default=0, help="simulated alignments to add")
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=2, choices=(2, 3, 4), help="for each peer")
     parser.add_argument("--length", type=float, default=1.0, help="multiplies every run's length")
     parser.add_argument("--peers", nargs="+", choices=GENERATIONS, default=["mrbayes", "authors"])
     options = parser.parse_args()
@@ -176,11 +179,10 @@ def main() -> None:
     for title, named in [*given, *fresh_alignments(options.fresh)]:
         alignment = replace(named, taxa=aliases(len(named.taxa)))
         with tempfile.TemporaryDirectory() as name:
-            timed = {"native": native(alignment, options.seeds, lengths["native"], Path(name))}
+            timed = {"native": native(alignment, options.length, Path(name))}
+            starts = timed["native"][0][: options.seeds]
             for other in options.peers:
-                timed[other] = peer(
-                    other, alignment, timed["native"][0], lengths[other], Path(name)
-                )
+                timed[other] = peer(other, alignment, starts, lengths[other], Path(name))
         table = rates(timed, alignment.taxa)
         ratios = (table.iloc[0, 1:] / table.iloc[:, 1:]).add_prefix("native / ", axis=1)
         print(
