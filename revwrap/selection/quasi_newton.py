@@ -4,6 +4,7 @@ SciPy's optimisers start each problem knowing nothing, or hold a dense matrix. H
 inherits what its submodel learnt, which saves most of the iterations.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -64,7 +65,7 @@ def maximise(objective: Objective, point: Floats, guess: Guess, corrections: Cor
         found = _line_search(objective, point, value, gradient, direction)
         if found is None:
             if not len(corrections.steps) or gradient @ plain < _TOLERANCE:
-                return Peak(point, value, gradient, corrections, gradient @ plain < 0.01)
+                return Peak(point, value, gradient, corrections, bool(gradient @ plain < 0.01))
             corrections = Corrections.none(len(point))
             continue
         step, new_value, new_gradient = found
@@ -77,10 +78,10 @@ def _line_search(
     objective: Objective, point: Floats, value: float, gradient: Floats, direction: Floats
 ) -> tuple[Floats, float, Floats] | None:
     """A step that rises enough and, if it can be had, flattens the slope (Wolfe's conditions)."""
-    slope = gradient @ direction
+    slope = float(gradient @ direction)
     if not slope > 1e-10:
         return None
-    size = min(1.0, np.sqrt(_LARGEST_GAIN / slope))
+    size = min(1.0, math.sqrt(_LARGEST_GAIN / slope))
     found, shortened = None, False
     for _ in range(12):
         new_value, new_gradient = objective(point + size * direction)

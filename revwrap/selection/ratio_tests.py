@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 from scipy import special
@@ -14,7 +15,7 @@ LEVEL = 0.01
 _MATRIX = ("titv", "2ti", "2tv", "4tv")
 _BOTTOM, _TOP = Model.parse("JC"), Model.parse("GTR+I+G")
 # The feature that each other hypothesis concerns, and its value in the larger model.
-_FEATURES = {
+_FEATURES: dict[str, tuple[str, Any]] = {
     "freq": ("equal_frequencies", False),
     "pinv": ("invariant", True),
     "gamma": ("gamma", True),

@@ -108,7 +108,7 @@ class BayesFactors(Result):
         return [*self.findings(), f"The report and each stone's values are in {self.folder}"]
 
     def as_dict(self) -> dict[str, Any]:
-        by_run = [self.estimates[name].by_run for name in self.models.index]
+        by_run = pd.Series({name: found.by_run for name, found in self.estimates.items()})
         return {
             "engine": self.engine,
             "best": self.models.index[0],
