@@ -1,6 +1,7 @@
 """The `revwrap` command: its table of commands, what it prints and its exit status."""
 
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -72,6 +73,16 @@ def _launch(
         return 0
     print(result.to_json() if as_json else result, flush=True)
     return result.exit_status
+
+
+def program() -> int:
+    """The process's entry point."""
+    # Libraries make a great many lasting objects. Searching them for cycles, at import and again
+    # at exit, is a sixth of a short command's time.
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
