@@ -14,12 +14,15 @@ import numpy as np
 from revwrap.adequacy.epistasis import Bases
 from revwrap.adequacy.pair_scores import scoring_rates, searched_columns
 from revwrap.adequacy.replicates import category_posteriors
-from revwrap.data.alignment import MISSING
+from revwrap.data.alignment import MISSING, Alignment
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.column_scorer import ColumnScorer
 from revwrap.likelihood.simulation import evolve
+from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.rates import Floats, rate_matrix, transition_matrices
+
+SHORTEST_BRANCH = 1e-6  # a given tree may have no length where the data have a change
 
 # No preference; then each proper subset of the bases, preferred mildly and preferred strongly.
 _SUBSETS = np.array(list(itertools.product((0.0, 1.0), repeat=4)))[1:-1]
@@ -34,6 +37,7 @@ def column_replicates(
     bases: Bases, tree: Tree, parameters: Parameters, count: int, rng: np.random.Generator
 ) -> Iterator[Bases]:
     """Each column evolves in a class drawn from its own posterior, and keeps its missing cells."""
+    tree = _without_shrinkage(bases, tree, parameters)
     profiles = _PREFERENCES * parameters.frequencies
     profiles /= profiles.sum(axis=1, keepdims=True)
     posteriors = _class_posteriors(bases, tree, parameters, profiles)
@@ -55,12 +59,20 @@ def column_replicates(
             yield np.where(missing, np.uint8(MISSING), replicate)
 
 
+def _without_shrinkage(bases: Bases, tree: Tree, parameters: Parameters) -> Tree:
+    """A prior evens branch lengths out, and unrelated columns then change together too rarely."""
+    likelihood = TreeLikelihood(Alignment.from_bases(tree.taxa, bases), precision=np.float32)
+    lengths = likelihood.fitted_lengths(tree, parameters)
+    return dataclasses.replace(tree, lengths=np.maximum(lengths, SHORTEST_BRANCH))
+
+
 def _branch_leanings(bases: Bases, tree: Tree, parameters: Parameters) -> Floats:
     """How much more than the whole tree each branch favours each change, as [branch, from, to].
 
     A branch leans towards a base if it has more changes to it than its starting bases explain, and
     if the fast columns hold more of it there. Each sign alone shows only part of a drift, because
-    the ancestral bases are inferred under a model that has none.
+    the ancestral bases are inferred under a model that has none. Complementary bases lean alike:
+    only that drift mimics pairing, and noise in any other direction would hide chance pairs.
     """
     scorer, changed = ColumnScorer(tree), ~np.eye(4, dtype=bool)
     scorer.set_process(parameters, scoring_rates(parameters))
@@ -72,7 +84,8 @@ def _branch_leanings(bases: Bases, tree: Tree, parameters: Parameters) -> Floats
         expected *= seen.sum(axis=axes, keepdims=True) / expected.sum(axis=axes, keepdims=True)
     gains = (seen.sum(axis=1) + 1.0) / (expected.sum(axis=1) + 1.0)
     held = by_rate.sum(axis=1) + 5.0
-    return np.where(changed, (gains * held / held.mean(axis=0))[:, None], 1.0)
+    leanings = gains * held / held.mean(axis=0)
+    return np.where(changed, np.sqrt(leanings * leanings[:, ::-1])[:, None], 1.0)
 
 
 def _class_posteriors(bases: Bases, tree: Tree, parameters: Parameters, profiles: Floats) -> Floats:

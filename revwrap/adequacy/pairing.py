@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from revwrap.adequacy.column_null import column_replicates
+from revwrap.adequacy.column_null import SHORTEST_BRANCH, column_replicates
 from revwrap.adequacy.epistasis import Bases
 from revwrap.adequacy.pair_lists import (
     FALSE_DISCOVERY_RATE,
@@ -44,7 +44,6 @@ from revwrap.runs.seeds import derive_seeds
 
 _REPLICATES_PER_TREE = 34
 _MOST_TREES = 20
-_SHORTEST_BRANCH = 1e-6  # a given tree may have no length where the data have a change
 _PAIRED_SHARE = 0.1
 
 
@@ -187,7 +186,7 @@ def _trees(bases: Bases, samples: Sequence[Sample], seed: int, stems: Stems) -> 
     for share, own_seed in zip(shares, derive_seeds(seed, "pairing", count), strict=True):
         sample, rng = samples[share[len(share) // 2]], np.random.default_rng(own_seed)
         tree = sample.tree.binary()
-        tree = dataclasses.replace(tree, lengths=np.maximum(tree.lengths, _SHORTEST_BRANCH))
+        tree = dataclasses.replace(tree, lengths=np.maximum(tree.lengths, SHORTEST_BRANCH))
         replicates = column_replicates(bases, tree, sample.parameters, len(share), rng)
         trees.append(_SampledTree(PairScorer(tree, sample.parameters, stems), replicates))
     return trees

@@ -9,6 +9,7 @@ from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.lanes import FOUR, SIXTEEN, WIDTH, aligned_zeros
+from revwrap.likelihood.length_fitting import fit_edges
 from revwrap.likelihood.patterns import Patterns, site_patterns
 from revwrap.likelihood.process import set_process
 from revwrap.likelihood.pruning import Pruning, part_dtype, score_afresh
@@ -18,6 +19,7 @@ from revwrap.models.rates import GAMMA_CATEGORIES, Floats
 # The square of the floor is still a normal number.
 _FLOORS: dict[type, float] = {np.float32: 1e-18, np.float64: 1e-150}
 _IMPOSSIBLE_EXPONENT = -1e9
+_FITTING_TOURS = 2
 
 
 def parameter_vector(parameters: Parameters) -> Floats:
@@ -60,6 +62,13 @@ class TreeLikelihood:
         self.set_tree(tree)
         self.set_parameters(parameters)
         return score_afresh(self.pruning)
+
+    def fitted_lengths(self, tree: Tree, parameters: Parameters) -> Floats:
+        """Branch lengths near the likeliest, for a binary tree whose own are not far off."""
+        self.set_tree(tree)
+        self.set_parameters(parameters)
+        fit_edges(self.pruning, _FITTING_TOURS)
+        return self.pruning.tree.lengths[:, 0] * (tree.parents >= 0)
 
     def category_log_likelihoods(self, tree: Tree, parameters: Parameters) -> list[Floats]:
         """log P(data, rate category) of the unpaired sites and, if there are any, of the pairs.

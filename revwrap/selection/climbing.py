@@ -5,6 +5,7 @@ import math
 from numpy.random import Generator
 
 from revwrap.jit import inner, kernel
+from revwrap.likelihood.length_fitting import fit_edge
 from revwrap.likelihood.parsimony import (
     DEPTH,
     EDGE_SET,
@@ -16,7 +17,7 @@ from revwrap.likelihood.parsimony import (
     joining_cost,
     list_places,
 )
-from revwrap.likelihood.pruning import Pruning, edge_score, edge_slopes, tabulate
+from revwrap.likelihood.pruning import Pruning, edge_score, tabulate
 from revwrap.likelihood.rearrangement import move_joint, start_tour, step, swap_neighbours
 from revwrap.likelihood.topology import (
     Topology,
@@ -27,42 +28,8 @@ from revwrap.likelihood.topology import (
     tip_count,
 )
 
-SHORTEST, LONGEST = 1e-9, 100.0
-
 _GAIN = 0.005  # a smaller rise in log-likelihood does not count as a better topology
 _PROMISING = 5.0  # how far a rearrangement may trail and still have its nearby edges refitted
-
-
-@inner
-def _next_length(length: float, slope: float, information: float) -> float:
-    """The peak of k ln(t) - n t with this slope and curvature, which suits short edges better
-    than a parabola does."""
-    pull = information * length
-    if pull > max(slope, 0.0):
-        peak = length * pull / (pull - slope)
-    else:
-        peak = length + slope / max(information, 1e-12)
-    return max(SHORTEST, min(peak, 4.0 * length + 0.02, LONGEST))
-
-
-@inner
-def _fit_edge(pruning: Pruning, node: int, other: int) -> float:
-    """Move the focus to an edge and improve its length; return the log-likelihood."""
-    tabulate(pruning, node, other)
-    length = edge_length(pruning.tree, node, other)
-    score, slope, information = edge_slopes(pruning, length)
-    proposed = _next_length(length, slope, information)
-    for _ in range(8):
-        if slope * (proposed - length) < _GAIN / 5:
-            break
-        trial, trial_slope, information = edge_slopes(pruning, proposed)
-        if trial > score:
-            length, score, slope = proposed, trial, trial_slope
-            proposed = _next_length(length, slope, information)
-        else:
-            proposed = (length + proposed) / 2
-    set_edge_length(pruning.tree, node, other, length)
-    return score
 
 
 @inner
@@ -78,10 +45,10 @@ def _interchange(
     for _ in range(2):
         b_length, stays_length = edge_length(tree, other, b), edge_length(tree, other, stays)
         swap_neighbours(tree, facings, node, other, a, b)
-        trial = _fit_edge(pruning, node, other)
+        trial = fit_edge(pruning, node, other)
         if trial > score - _PROMISING:
             for near, far in ((node, b), (node, kept), (other, a), (other, stays), (node, other)):
-                trial = _fit_edge(pruning, near, far)
+                trial = fit_edge(pruning, near, far)
         if trial > score + _GAIN:
             return trial
         swap_neighbours(tree, facings, node, other, b, a)
@@ -126,15 +93,15 @@ def _regraft(
         far, near = parsimony.places[row, FAR], parsimony.places[row, NEAR]
         span = edge_length(tree, far, near)
         move_joint(tree, facings, subtree, joint, (far, near))
-        trial = _fit_edge(pruning, subtree, joint)
+        trial = fit_edge(pruning, subtree, joint)
         if trial > score - 2.0 * _PROMISING:
             for end in (far, near, subtree):
-                trial = _fit_edge(pruning, joint, end)
+                trial = fit_edge(pruning, joint, end)
         if score - _PROMISING / 2 < trial <= score + _GAIN:
-            trial = _fit_edge(pruning, home[0], home[1])
+            trial = fit_edge(pruning, home[0], home[1])
             if trial <= score + _GAIN:
                 set_edge_length(tree, home[0], home[1], home_lengths[0] + home_lengths[1])
-            trial = _fit_edge(pruning, joint, subtree)
+            trial = fit_edge(pruning, joint, subtree)
         if trial > score + _GAIN:
             return trial
         move_joint(tree, facings, subtree, joint, home)
@@ -160,7 +127,7 @@ def sweep(pruning: Pruning, parsimony: Parsimony, places: int, rng: Generator) -
     score = edge_score(pruning, edge_length(tree, node, ahead))
     for _ in range(4 * tips - 6):
         if node >= tips:  # the step before a tip's was on the same edge
-            score = _fit_edge(pruning, node, ahead)
+            score = fit_edge(pruning, node, ahead)
         if places >= 0 and tips <= node < ahead:
             score = _interchange(pruning, parsimony, node, ahead, score)
         if places > 0:

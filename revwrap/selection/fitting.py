@@ -15,12 +15,12 @@ from revwrap.data.alignment import Alignment
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.derivatives import score_with_gradient
+from revwrap.likelihood.length_fitting import LONGEST, SHORTEST
 from revwrap.likelihood.process import ALPHA, ER, P_INV, PARAMETER_COUNT, PI
 from revwrap.likelihood.starting_tree import parsimony_length
 from revwrap.likelihood.tree_likelihood import TreeLikelihood, parameter_vector
 from revwrap.models.model import Model
 from revwrap.models.rates import Floats
-from revwrap.selection.climbing import LONGEST, SHORTEST
 from revwrap.selection.quasi_newton import Corrections, Guess, Peak, maximise
 
 LARGEST_ALPHA = 1e7

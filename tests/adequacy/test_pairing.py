@@ -147,6 +147,15 @@ def test_base_preferences_raise_no_alarm():
     assert 0.37 < p.mean() < 0.7
 
 
+def test_branch_lengths_that_a_prior_has_evened_out_raise_no_alarm():
+    rng = np.random.default_rng(6)
+    true = dataclasses.replace(TREE, lengths=np.where(np.arange(58) % 6 == 0, 0.3, 0.01))
+    evened = dataclasses.replace(TREE, lengths=true.lengths / 2 + 0.03)
+    data = [simulate_sites(true, GTR, rng.integers(4, size=100), rng) for _ in range(20)]
+    tests = [pairing_test(analysis_of(b), samples(19, evened), n) for n, b in enumerate(data)]
+    assert 0.4 < np.mean([test.p_value for test in tests]) < 0.8
+
+
 def test_replicates_follow_a_drift_in_composition():
     rng = np.random.default_rng(5)
     tree = parse_newick("(x:0.1,(a:0.3,(b:0.3,c:0.3):0.2):0.2,(d:0.3,(e:0.3,f:0.3):0.2):0.2);")
