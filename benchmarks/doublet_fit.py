@@ -8,12 +8,12 @@ script does, generation for generation. So their script is only timed, over a fe
 
 import argparse
 import re
-import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
-from effective_rates import cpu_seconds, parameter_sizes
+from effective_rates import parameter_sizes
+from processes import REVWRAP, measure
 
 from revwrap.runs.record import load_finished_run
 
@@ -25,8 +25,8 @@ def ours(clone: Path, engine: str, generations: int, folder: Path) -> tuple[floa
     data, tree = clone / "data", clone / "output/RAxML/RAxML_bestTree.tunicate50"
     files = [data / "loop_50.nex", "--structure", data / "pair_50.nex", "--tree", tree]
     options = f"--model doublet+G --preset paper --engine {engine} --generations {generations}"
-    command = [sys.executable, "-m", "revwrap", "infer", *files, *options.split()]
-    seconds = cpu_seconds([*command, "--seed", "1", "--cores", "1", "-o", engine], folder)
+    command = [*REVWRAP, "infer", *files, *options.split()]
+    seconds = measure([*command, "--seed", "1", "--cores", "1", "-o", engine], folder).cpu_seconds
     record, _, chains = load_finished_run(folder / engine)
     made = len(chains) * (record["sampling"]["burnin"] + generations)
     return parameter_sizes(chains, ["d"]).item(), seconds, made
@@ -39,7 +39,7 @@ def authors_seconds_a_generation(clone: Path, folder: Path) -> float:
     seconds = []
     for generations in (1, 1 + TIMED_GENERATIONS):
         (folder / "authors.Rev").write_text(script.replace("=5000", f"={generations}"))
-        seconds.append(cpu_seconds(["rb", folder / "authors.Rev"], clone.parent))
+        seconds.append(measure(["rb", folder / "authors.Rev"], clone.parent).cpu_seconds)
     return (seconds[1] - seconds[0]) / TIMED_GENERATIONS
 
 

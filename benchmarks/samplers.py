@@ -13,7 +13,6 @@ is neither used nor charged. That, and the optimism of an ESS from short runs, f
 
 import argparse
 import re
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,7 +20,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from effective_rates import cpu_seconds, parameter_sizes, pooled_sizes
+from effective_rates import parameter_sizes, pooled_sizes
+from processes import REVWRAP, measure
 
 from revwrap.data.alignment import Alignment
 from revwrap.data.alignment_files import read_alignment, write_nexus
@@ -56,8 +56,8 @@ def native(alignment: Alignment, length: float, folder: Path) -> Timed:
     generations = round(length * np.clip(4e7 / patterns.size, 1000, 3900))
     write_nexus(alignment, folder / "sites.nex")
     options = f"--engine native --seed 1 --cores 1 --generations {generations}"
-    command = [sys.executable, "-m", "revwrap", "infer", "sites.nex", "-o", "run", *options.split()]
-    seconds = cpu_seconds(command, folder)
+    command = [*REVWRAP, "infer", "sites.nex", "-o", "run", *options.split()]
+    seconds = measure(command, folder).cpu_seconds
     return read_chains(sorted(folder.glob("run/run_*"))), seconds
 
 
@@ -72,7 +72,7 @@ def mrbayes(tree: Tree, start: Parameters, seed: int, generations: int, folder: 
             Revmat={tuple(start.exchangeabilities.tolist())} Pi={tuple(start.frequencies.tolist())};
         mcmc ngen={generations} samplefreq={generations // 1000};
         end;""")
-    return cpu_seconds(["mb", "run.nex"], folder)
+    return measure(["mb", "run.nex"], folder).cpu_seconds
 
 
 def revbayes(
@@ -104,7 +104,7 @@ def revbayes(
     )
     (folder / "run.Rev").write_text(script.replace("printgen=sample_every", "printgen=1"))
     scaling = str(context["scaling"]).lower()
-    return cpu_seconds(["rb", "--setOption", f"useScaling={scaling}", "run.Rev"], folder)
+    return measure(["rb", "--setOption", f"useScaling={scaling}", "run.Rev"], folder).cpu_seconds
 
 
 def held_beside_first_taxon(tree: Tree) -> Tree:

@@ -9,8 +9,6 @@ base frequencies, and refit the branch lengths for every model. "88 fits" is the
 
 import os
 import re
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from processes import REVWRAP, measure
 
 from revwrap.data.alignment_files import read_alignment, write_fasta
 from revwrap.data.newick import format_newick, read_tree
@@ -32,15 +31,9 @@ CASES = {
 }
 
 
-def timed(command: list[str], folder: Path) -> tuple[float, str]:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, done.stdout
-
-
 def command_seconds(folder: Path) -> float:
     options = "select data.fasta --tree fixed.tre --replicates 0 --cores 1"
-    return timed([sys.executable, "-m", "revwrap", *options.split()], folder)[0]
+    return measure([*REVWRAP, *options.split()], folder).cpu_seconds
 
 
 def run_iqtree(folder: Path) -> tuple[float, list[float]]:
@@ -49,7 +42,7 @@ def run_iqtree(folder: Path) -> tuple[float, list[float]]:
         f"-s data.fasta -te fixed.tre -m TESTONLY -mset {','.join(NAMED_SCHEMES)} -mfreq FQ,FO "
         "-mrate E,I,G,I+G --score-diff ALL -keep-ident -seed 1 -nt 1"
     )
-    seconds, printed = timed(["iqtree2", *options.split()], folder)
+    _, seconds, _, printed = measure(["iqtree2", *options.split()], folder)
     rows = re.findall(r"^ *\d+ +(\d{6})\S* +(\d+\.\d+) ", printed, re.MULTILINE)
     assert [scheme for scheme, _ in rows] == [model.scheme for model in candidate_models()]
     return seconds, [-float(score) for _, score in rows]

@@ -1,8 +1,5 @@
 """Reading tree traces into splits, against dendropy; and `diagnose` on two long runs."""
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -11,6 +8,7 @@ from pathlib import Path
 
 import dendropy
 import numpy as np
+from processes import REVWRAP, measure
 
 from revwrap.data.logs import read_chains
 from revwrap.data.newick import format_newick
@@ -73,15 +71,8 @@ def against_dendropy(folder: Path) -> None:
 def diagnose_long_runs(folder: Path) -> None:
     paths = [write_run(folder / f"long_run_{run}", 100, 10_000, run) for run in (1, 2)]
     logs = [path.with_suffix(".log") for path in paths]
-    command = [sys.executable, "-m", "revwrap", "diagnose", *logs, *paths, "-o", folder / "out"]
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    assert os.waitstatus_to_exitcode(status) in (0, 3)
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(
-        f"diagnose, 2 runs of 10,000 trees of 100 taxa: {usage.ru_utime + usage.ru_stime:.1f} CPU "
-        f"s, {time.perf_counter() - start:.1f} s elapsed, {megabytes:.0f} MB at peak"
-    )
+    usage = measure([*REVWRAP, "diagnose", *logs, *paths], folder)
+    print(f"diagnose, 2 runs of 10,000 trees of 100 taxa: {usage}")
 
 
 if __name__ == "__main__":

@@ -27,9 +27,8 @@ def test_a_cell_is_what_check_and_diagnose_give_for_its_alignment(study_file, tm
         name: value for name, value in row.items() if name.startswith("p_")
     }
     assert check.converged == row["converged"]
-    found = revwrap.diagnose(
-        [tmp_path / "check"], burnin=0, true_tree=tmp_path / "tree.tre"
-    ).as_dict()
+    options = {"burnin": 0, "true_tree": tmp_path / "tree.tre", "output": tmp_path / "diagnosis"}
+    found = revwrap.diagnose([tmp_path / "check"], **options).as_dict()
     assert (found["rf"]["mean"], found["asdsf"]) == pytest.approx((row["rf_mean"], row["asdsf"]))
 
 
