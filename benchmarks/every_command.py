@@ -37,8 +37,8 @@ def calls(size: str) -> Iterator[Call]:
     yield "check", data, native | seed | {"output": "checked"}
     yield "validate", ["checked"], {}
     yield "diagnose", ["checked"], {}
-    yield "infer", data, native | {"seed": 2, "generations": 200, "output": "short"}
-    yield "compare", ["checked", "short"], {}
+    yield "infer", data, native | {"seed": 2, "output": "second"}
+    yield "compare", ["checked", "second"], {}
     yield "search", data, seed
     yield "select", data, seed
     yield "absolute-fit", data, seed | {"replicates": 39}

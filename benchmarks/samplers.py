@@ -25,14 +25,14 @@ from processes import REVWRAP, measure
 
 from revwrap.data.alignment import Alignment
 from revwrap.data.alignment_files import read_alignment, write_nexus
-from revwrap.data.chain import Chain
+from revwrap.data.chain import Chain, elements
 from revwrap.data.logs import read_chains
 from revwrap.data.newick import format_newick
 from revwrap.data.parameters import Parameters
 from revwrap.data.splits import find_splits
 from revwrap.data.tree import Tree
 from revwrap.data.tree_traces import reorder_tips
-from revwrap.diagnostics.columns import elements, with_our_names
+from revwrap.diagnostics.columns import with_our_names
 from revwrap.engine import Draw
 from revwrap.likelihood.starting_tree import random_tree
 from revwrap.likelihood.topology import empty_topology, export_tree, import_tree

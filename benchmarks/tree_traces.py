@@ -25,12 +25,13 @@ def write_run(stem: Path, taxa: int, samples: int, seed: int) -> Path:
         tuple(f"Genus_species_{i}" for i in range(taxa)), 0.1, np.random.default_rng(0)
     )
     neighbours = np.argsort(base.parents[:taxa], kind="stable")
+    indices = {node: f"[&index={node + 1}]" for node in range(len(base.parents))}
     newicks = []
     for _ in range(DISTINCT_TREES):
         parents = base.parents.copy()
         for i in rng.integers(taxa - 2, size=taxa // 10):
             parents[neighbours[[i, i + 2]]] = parents[neighbours[[i + 2, i]]]
-        newicks.append(format_newick(replace(base, parents=parents), index_comments=True, digits=6))
+        newicks.append(format_newick(replace(base, parents=parents), labels=indices, digits=6))
     sizes = {"bl": 2 * taxa - 3, "er": 6, "pi": 4}
     columns = ["Posterior", "Likelihood", "Prior", "alpha", "TL"]
     columns += [f"{name}[{i + 1}]" for name, size in sizes.items() for i in range(size)]

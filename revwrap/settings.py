@@ -5,15 +5,12 @@ verb's keywords and the command's options, and their docstrings are the help tex
 """
 
 import dataclasses
-import functools
-import inspect
 import math
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -43,9 +40,12 @@ class Settings:
 
     def _require_count(self, name: str, least: int, most: float = math.inf) -> None:
         value = getattr(self, name)
-        if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
+        if value is None:
+            return
+        if not (isinstance(value, Integral) and least <= int(value) <= most):
             allowed = f"of {least:,} or more" if most == math.inf else f"from {least} to {most:,}"
             raise InputError(f"{_flag(name)} must be a whole number {allowed}, not {value!r}.")
+        object.__setattr__(self, name, int(value))  # NumPy's integers cannot be saved as JSON
 
     def _require_choice(self, name: str, *choices: str | None) -> None:
         value = getattr(self, name)
@@ -61,11 +61,6 @@ class ColumnSettings(Settings):
     charset: str | None = None
     """Use only the columns of this NEXUS charset."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.sites is not None and self.charset is not None:
-            raise InputError("--sites and --charset both choose columns. Give only one of them.")
-
 
 @dataclass(frozen=True, kw_only=True)
 class PresetSettings(Settings):
@@ -79,6 +74,14 @@ class PresetSettings(Settings):
     @property
     def paper(self) -> bool:
         return self.preset == "paper"
+
+    @property
+    def usual_runs(self) -> int:
+        return 2 if self.paper else 4
+
+    @property
+    def usual_replicates(self) -> int:
+        return 102 if self.paper else 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,7 +182,7 @@ class SamplingSettings(CoreSettings, SeedSettings, EngineSettings, PresetSetting
 
     @property
     def run_count(self) -> int:
-        return self.runs or (2 if self.paper else 4)
+        return self.runs or self.usual_runs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,35 +195,6 @@ class OutputSettings(Settings):
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-Keywords = ParamSpec("Keywords")
-Subject = TypeVar("Subject")
-Chosen = TypeVar("Chosen")
-Outcome = TypeVar("Outcome")
-
-
-def keywords(
-    settings: Callable[Keywords, Chosen],
-) -> Callable[
-    [Callable[[Subject, Chosen], Outcome]], Callable[Concatenate[Subject, Keywords], Outcome]
-]:
-    """Turn `verb(subject, settings)` into `verb(subject, **fields of the settings class)`."""
-
-    def decorate(verb: Callable[[Subject, Chosen], Outcome]) -> Any:
-        @functools.wraps(verb)
-        def call(subject: Subject, /, *args: Keywords.args, **fields: Keywords.kwargs) -> Outcome:
-            return verb(subject, settings(*args, **fields))
-
-        signature = inspect.signature(verb)
-        subject, _ = signature.parameters.values()
-        options = inspect.signature(settings).parameters.values()
-        parameters = [subject.replace(kind=subject.POSITIONAL_ONLY), *options]
-        bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
-        vars(call)["__signature__"] = signature.replace(parameters=bare)
-        return call
-
-    return decorate
 
 
 def given(settings: Settings | None) -> dict[str, Any]:

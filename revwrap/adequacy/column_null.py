@@ -18,6 +18,7 @@ from revwrap.data.alignment import MISSING, Alignment
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.column_scorer import ColumnScorer
+from revwrap.likelihood.patterns import distinct_columns
 from revwrap.likelihood.simulation import evolve
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.rates import Floats, rate_matrix, transition_matrices
@@ -90,20 +91,20 @@ def _branch_leanings(bases: Bases, tree: Tree, parameters: Parameters) -> Floats
 
 def _class_posteriors(bases: Bases, tree: Tree, parameters: Parameters, profiles: Floats) -> Floats:
     """P(profile and rate | column), as (sites, classes), with the classes' shares fitted by EM."""
-    columns = np.ascontiguousarray(bases.T).view(f"V{len(bases)}").ravel()
-    _, first, of_site, counts = np.unique(columns, True, True, True)
+    distinct, counts, of_site = distinct_columns(bases)
+    distinct, each = np.ascontiguousarray(distinct), np.arange(len(counts))[:, None]
     scorer, found = ColumnScorer(tree), []
     for profile in profiles:
         preferring = dataclasses.replace(parameters, frequencies=profile)
         for rates in _RATES.reshape(-1, 4):
             scorer.set_process(preferring, rates)
-            found.append(scorer.by_category(bases, first[:, None]))
+            found.append(scorer.by_category(distinct, each))
     logs = np.vstack(found, dtype=np.float64)
     likelihoods = np.exp(np.maximum(logs - logs.max(axis=0), -100.0))
     shares = np.full(len(logs), 0.5 / len(logs))
     shares[: len(_RATES)] += 0.5 / len(_RATES)
     for _ in range(_EM_STEPS):
-        shares *= likelihoods @ (counts / (shares @ likelihoods)) / len(columns)
+        shares *= likelihoods @ (counts / (shares @ likelihoods)) / len(of_site)
         shares += 1e-12
     joint = (likelihoods.T * shares)[of_site]
     missing = (bases == MISSING).sum(axis=0)

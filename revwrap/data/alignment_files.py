@@ -16,7 +16,8 @@ from revwrap.data.sequence_formats import (
     parse_phylip,
     parse_stockholm,
 )
-from revwrap.data.text import excerpt, naming, read_text, write_text
+from revwrap.data.text import excerpt, naming, read_text
+from revwrap.data.writing import write_text
 from revwrap.errors import InputError
 
 _FORMATS = (
@@ -31,18 +32,17 @@ def read_alignment(
 ) -> Alignment:
     """Read FASTA, NEXUS, PHYLIP, Stockholm or Clustal, whichever the content is.
 
-    `sites` ("1-516,600-700") and `charset` choose columns; given both, those that are in both.
+    `sites` ("1-516,600-700") or `charset` chooses columns.
     """
+    if sites is not None and charset is not None:
+        raise InputError("--sites and --charset both choose columns. Give only one of them.")
     text = read_text(path)
     with naming(path):
         matrix = parse_matrix(text)
-        positions = None
-        for choice in (sites, charset and quote(charset)):
-            if choice is not None:
-                chosen = choose_columns(choice, matrix.sites, matrix.charsets)
-                positions = chosen if positions is None else np.intersect1d(positions, chosen)
-        if positions is not None and not len(positions):
-            raise InputError("--sites and --charset have no column in common. Give one of them.")
+        choice = sites if charset is None else quote(charset)
+        positions = (
+            None if choice is None else choose_columns(choice, matrix.sites, matrix.charsets)
+        )
         return matrix.alignment(positions)
 
 

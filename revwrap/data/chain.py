@@ -10,6 +10,12 @@ from numpy.typing import NDArray
 from revwrap.data.tree import TreeSample
 
 ROOT = ""  # the name of the tip that marks the root of a rooted tree
+PROBABILITIES = ["Posterior", "Likelihood", "Prior"]
+
+
+def elements(name: str, size: int) -> list[str]:
+    """The log columns of a vector, or of a scalar if `size` is 0."""
+    return [f"{name}[{i + 1}]" for i in range(size)] if size else [name]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,15 +14,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from revwrap.data.chain import Chain
-from revwrap.data.text import write_text
+from revwrap.data.chain import PROBABILITIES, Chain
 from revwrap.data.trace_files import NotATraceError, Trace, read_traces
 from revwrap.data.tree_traces import format_trees
+from revwrap.data.writing import write_text
 from revwrap.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-PROBABILITIES = ["Posterior", "Likelihood", "Prior"]
 _SUFFIXES = {".log", ".trees", ".p", ".t", ".json", ".var", ".treelist"}
 _RUN_NUMBER = re.compile(r"run[_-]?(\d+)(?!.*run[_-]?\d)")
 _LOG_PRECISION = 2e-5  # RevBayes writes some numbers with six digits
@@ -91,10 +90,16 @@ def _files_in(folder: Path) -> list[Path]:
 
 def _trees_beside(logs: list[Path]) -> list[Trace]:
     """The tree files named like these logs, if each log has one."""
-    beside = [
-        _plain(log).with_suffix(".t" if _plain(log).suffix == ".p" else ".trees") for log in logs
-    ]
-    if not all(path.is_file() and path not in logs for path in beside):
+
+    def trees_of(log: Path) -> Path | None:
+        plain = _plain(log).with_suffix(".t" if _plain(log).suffix == ".p" else ".trees")
+        names = (plain, plain.with_name(plain.name + ".gz"))
+        return next((path for path in names if path.is_file() and path not in logs), None)
+
+    beside = list(filter(None, map(trees_of, logs)))
+    if len(beside) < len(logs):
+        if beside:
+            logger.warning("%s is not read, as another log has no tree file beside it.", beside[0])
         return []
     logger.info("Also reading %s.", ", ".join(map(str, beside)))
     return [trace for path in dict.fromkeys(beside) for trace in read_traces(path)]

@@ -136,13 +136,12 @@ def format_newick(
     tree: Tree,
     *,
     labels: Mapping[int, str] | None = None,
-    index_comments: bool = False,
     digits: int | None = None,
 ) -> str:
     """Newick text, ending in a semicolon, whose lengths read back exactly unless `digits` is given.
 
     `labels` maps a node to text put as it is after its name or bracket: a support value or a
-    [&comment]. `index_comments` adds RevBayes's 1-based [&index=N] to each node.
+    [&comment].
     """
     tips, root = len(tree.taxa), len(tree.parents) - 1
     children, lengths = tree.children(), tree.lengths.tolist()
@@ -150,7 +149,6 @@ def format_newick(
     def ending(node: int) -> str:
         text = quote(tree.taxa[node]) if node < tips else ")"
         text += labels.get(node, "") if labels else ""
-        text += f"[&index={node + 1}]" if index_comments else ""
         if node == root or math.isnan(lengths[node]):
             return text
         return f"{text}:{lengths[node]:.{digits}g}" if digits else f"{text}:{lengths[node]!r}"

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from revwrap.data.parameters import Parameters
-from revwrap.data.text import excerpt, naming, read_text, write_text
+from revwrap.data.text import excerpt, naming, read_text
+from revwrap.data.writing import write_text
 from revwrap.errors import InputError
 
 _VECTORS = {

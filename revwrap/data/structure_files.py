@@ -15,7 +15,8 @@ from revwrap.data.matrix import encode, squeeze
 from revwrap.data.nexus import commands, is_nexus
 from revwrap.data.sequence_formats import is_stockholm, stockholm_lines
 from revwrap.data.tables import is_comment, parse_table
-from revwrap.data.text import excerpt, naming, read_text, write_text
+from revwrap.data.text import excerpt, naming, read_text
+from revwrap.data.writing import write_text
 from revwrap.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from revwrap.data.text import excerpt, write_text
+from revwrap.data.text import excerpt
+from revwrap.data.writing import write_text
 from revwrap.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@")

@@ -31,20 +31,15 @@ def check_taxa(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def match_taxa(
-    names: Sequence[str],
-    wanted: Sequence[str],
-    here: str = "the tree",
-    there: str = "the alignment",
-) -> list[int]:
+def match_taxa(names: Sequence[str], wanted: Sequence[str], here: str = "the tree") -> list[int]:
     """The position in `wanted` of each name, if both hold the same names."""
     position = {name: i for i, name in enumerate(wanted)}
     extra = [name for name in names if name not in position]
     absent = sorted(position.keys() - set(names), key=position.__getitem__)
     if not extra and not absent:
         return [position[name] for name in names]
-    message = f"{here} and {there} have different taxa."
-    for where, unmatched in ((here, extra), (there, absent)):
+    message = f"{here} and the alignment have different taxa."
+    for where, unmatched in ((here, extra), ("the alignment", absent)):
         if unmatched:
             more = f" and {len(unmatched) - _SHOWN} more" * (len(unmatched) > _SHOWN)
             message += f" Only in {where}: {', '.join(map(excerpt, unmatched[:_SHOWN]))}{more}."

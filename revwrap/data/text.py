@@ -1,16 +1,15 @@
-"""Reading text files as people save them, and writing files whole or not at all."""
+"""Reading text files as people save them."""
 
 import gzip
 import io
 import os
-import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-from revwrap.errors import InputError, RevwrapError
+from revwrap.errors import InputError
 
 MAX_FILE_BYTES = 2**30
 _PIECE = 2**20
@@ -54,26 +53,3 @@ def naming(path: Path | str) -> Iterator[None]:
 def excerpt(text: str) -> str:
     """Users' text as an error message shows it."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-@contextmanager
-def replacing(path: Path | str) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
-    path = Path(path)
-    scratch = path.parent / f".{uuid.uuid4().hex}{path.suffix}"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            with scratch.open("rb+") as file:
-                os.fsync(file.fileno())
-            scratch.replace(path)
-        finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise RevwrapError(f"{path}: cannot be written ({error.strerror}).") from None
-
-
-def write_text(path: Path | str, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from revwrap.data.chain import Chain
+from revwrap.data.chain import Chain, elements
 from revwrap.errors import InputError
 
 # Our name, its number of elements (0 for a scalar), and the names of tutorials and programs.
@@ -36,10 +36,6 @@ _MRBAYES = {
     },
     **{f"pi({base})": f"pi[{i}]" for i, base in enumerate("ACGT", start=1)},
 }
-
-
-def elements(name: str, size: int) -> list[str]:
-    return [f"{name}[{i + 1}]" for i in range(size)] if size else [name]
 
 
 def with_our_names(chain: Chain, chosen: Mapping[str, str] | None = None) -> Chain:

@@ -19,7 +19,6 @@ from revwrap.diagnostics.mixing import (
     Mixing,
     aligned,
     choice_events,
-    common_values,
     split_name,
 )
 from revwrap.errors import InputError
@@ -75,11 +74,7 @@ def compare_chains(first: Sequence[Chain], second: Sequence[Chain]) -> Compariso
 
     taxa = [set(side[0].trees.taxa) for side in (first, second) if side[0].trees]
     same_taxa = len(taxa) < 2 or taxa[0] == taxa[1]
-    traces = sides[0].traces + sides[1].traces
-    values = [
-        (c, v) for c in choices for v in sorted(set().union(*(common_values(t[c]) for t in traces)))
-    ]
-    events = [choice_events(traces, values)]
+    events = [choice_events(sides[0].traces + sides[1].traces, choices)]
     if len(taxa) == 2 and same_taxa:
         events.append(_split_events([*first, *second]))
     elif same_taxa and not shared:

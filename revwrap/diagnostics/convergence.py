@@ -176,7 +176,7 @@ def assess(chains: Sequence[Chain], rule: str | Rule = "default") -> Convergence
     else:
         problems = [
             *_broken_runs(mixing),
-            *_parameter_problems(mixing, rule),
+            *(problem for part in mixing.parts for problem in _parameter_problems(part, rule)),
             *_event_problems(mixing.split_events, rule, "split"),
             *_event_problems(mixing.choice_events, rule, "model choice"),
         ]

@@ -117,10 +117,10 @@ def psrf(runs: Floats) -> float:
     return float(np.sqrt(correction * pooled / within))
 
 
-def hpd(draws: Floats, mass: float = 0.95) -> tuple[Floats, Floats]:
-    """The shortest interval that holds `mass` of each row of `draws` (quantities, samples)."""
+def hpd(draws: Floats) -> tuple[Floats, Floats]:
+    """The shortest interval that holds 95% of each row of `draws` (quantities, samples)."""
     ordered = np.sort(draws, axis=1)
-    span = int(mass * ordered.shape[1])
+    span = int(0.95 * ordered.shape[1])
     low = (ordered[:, span:] - ordered[:, : ordered.shape[1] - span]).argmin(axis=1)
     rows = np.arange(len(ordered))
     return ordered[rows, low], ordered[rows, low + span]

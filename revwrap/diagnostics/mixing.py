@@ -38,12 +38,24 @@ class Mixing:
     def traces(self) -> list[pd.DataFrame]:
         """The logged values, and the tree length as TL if only the trees give it."""
         traces = [chain.trace[list(self.chains[0].trace)] for chain in self.chains]
-        first = self.chains[0]
-        logged = any(name in first.values for name in TREE_LENGTH_COLUMNS)
-        if logged or first.trees is None or any(c.all_values is not None for c in self.chains):
+        if self._length_is_logged or self._has_sparse_trees or not self.tree_lengths:
             return traces
-        lengths = self.tree_lengths
-        return [t.assign(TL=lengths[i]) for i, t in enumerate(traces)] if lengths else traces
+        return [trace.assign(TL=self.tree_lengths[run]) for run, trace in enumerate(traces)]
+
+    @property
+    def _length_is_logged(self) -> bool:
+        return any(name in self.chains[0].values for name in TREE_LENGTH_COLUMNS)
+
+    @property
+    def _has_sparse_trees(self) -> bool:
+        return any(chain.all_values is not None for chain in self.chains)
+
+    @property
+    def parts(self) -> list["Mixing"]:
+        """This, and the tree length alone if it cannot join traces that have more rows."""
+        if self._length_is_logged or not self._has_sparse_trees or not self.tree_lengths:
+            return [self]
+        return [self, Mixing([Chain(pd.DataFrame({"TL": run})) for run in self.tree_lengths])]
 
     @cached_property
     def tree_lengths(self) -> list[Floats]:
@@ -94,21 +106,14 @@ class Mixing:
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """By column: mean, sd, median, hpd_low, hpd_high (95%), ess, rhat and role."""
-        pooled = np.concatenate([trace.to_numpy(np.float64) for trace in self.traces]).T
-        low, high = ess.hpd(pooled)
+        pooled = pd.concat(self.traces)
+        table = _summaries(pooled)
+        if {"alpha", "use_gamma"} <= {*pooled}:  # while it is switched off, it follows its prior
+            in_use = pooled.loc[pooled["use_gamma"] == 1, ["alpha"]]
+            table.loc["alpha"] = _summaries(in_use).iloc[0] if len(in_use) else np.nan
         sizes, rhat = ess.rank_diagnostics(self.draws)
-        varies = (self.roles != "constant").to_numpy()
-        table = {
-            "mean": pooled.mean(axis=1),
-            "sd": pooled.std(axis=1),
-            "median": np.median(pooled, axis=1),
-            "hpd_low": low,
-            "hpd_high": high,
-            "ess": sizes,
-            "rhat": np.where(varies, rhat, np.nan),
-            "role": self.roles,
-        }
-        return pd.DataFrame(table, index=self.roles.index).rename_axis("parameter")
+        rhat = np.where(self.roles != "constant", rhat, np.nan)
+        return table.assign(ess=sizes, rhat=rhat, role=self.roles).rename_axis("parameter")
 
     @cached_property
     def splits(self) -> Splits | None:
@@ -141,12 +146,7 @@ class Mixing:
     @cached_property
     def choice_events(self) -> "Events":
         """Each common value of each `choice` column, named like `submodel = 12`."""
-        common = [
-            (name, value)
-            for name in self.roles.index[self.roles == "choice"]
-            for value in sorted(set().union(*(common_values(t[name]) for t in self.traces)))
-        ]
-        return choice_events(self.traces, common)
+        return choice_events(self.traces, list(self.roles.index[self.roles == "choice"]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,19 +204,37 @@ class Events:
         return special.chdtrc(len(samples) - 1, 2 * (sizes * divergence).sum(axis=1).clip(0))
 
 
+def _summaries(samples: pd.DataFrame) -> pd.DataFrame:
+    values = samples.to_numpy(np.float64).T
+    low, high = ess.hpd(values)
+    table = {
+        "mean": values.mean(axis=1),
+        "sd": values.std(axis=1),
+        "median": np.median(values, axis=1),
+        "hpd_low": low,
+        "hpd_high": high,
+    }
+    return pd.DataFrame(table, index=samples.columns)
+
+
 def aligned(runs: Sequence[NDArray]) -> NDArray:
     """Stack arrays of shape (quantities, samples) as (quantities, runs, samples)."""
     shortest = min(run.shape[1] for run in runs)
     return np.stack([run[:, run.shape[1] - shortest :] for run in runs], axis=1)
 
 
-def common_values(column: pd.Series) -> set[float]:
+def _common_values(column: pd.Series) -> set[float]:
     """The values worth following in a `choice` column. A switch needs only one of its two."""
     shares = column.value_counts(normalize=True)
     return {1.0} if set(shares.index) <= {0, 1} else set(shares.index[shares >= LISTED_FREQUENCY])
 
 
-def choice_events(traces: Sequence[pd.DataFrame], choices: list[tuple[str, float]]) -> Events:
+def choice_events(traces: Sequence[pd.DataFrame], choice_columns: list[str]) -> Events:
+    choices = [
+        (name, value)
+        for name in choice_columns
+        for value in sorted(set().union(*(_common_values(trace[name]) for trace in traces)))
+    ]
     columns, values = [name for name, _ in choices], [value for _, value in choices]
     names = [f"{name} = {value:g}" for name, value in choices]
     return Events(names, [(trace[columns].to_numpy() == values).T for trace in traces])

@@ -20,11 +20,11 @@ class Patterns:
 def site_patterns(alignment: Alignment, pairs: Pairs) -> list[Patterns]:
     """The patterns of the unpaired sites and, if there are any pairs, those of the pairs."""
     masks = alignment.masks
-    distinct, counts, of_site = _distinct_columns(masks[:, alignment.unpaired(pairs)])
+    distinct, counts, of_site = distinct_columns(masks[:, alignment.unpaired(pairs)])
     found = [Patterns(_allowed_bases(distinct), counts, of_site)]
     if len(pairs):
         both = (masks[:, pairs[:, 0]] << 4 | masks[:, pairs[:, 1]]).astype(np.uint8)
-        distinct, counts, of_pair = _distinct_columns(both)
+        distinct, counts, of_pair = distinct_columns(both)
         allowed = _allowed_bases(distinct >> 4)[..., None] & _allowed_bases(distinct)[..., None, :]
         found.append(Patterns(allowed.reshape(*distinct.shape, 16), counts, of_pair))
     return found
@@ -34,9 +34,10 @@ def _allowed_bases(masks: NDArray[np.integer]) -> NDArray[np.bool_]:
     return masks[..., None] & np.array([1, 2, 4, 8], dtype=np.uint8) != 0
 
 
-def _distinct_columns(
+def distinct_columns(
     cells: NDArray[np.uint8],
 ) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]:
+    """The distinct columns, how many there are of each, and which each column is."""
     columns = np.ascontiguousarray(cells.T).view(f"V{len(cells)}").ravel()
     _, first, of_site, counts = np.unique(
         columns, return_index=True, return_inverse=True, return_counts=True

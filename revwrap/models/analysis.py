@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
+from revwrap.data.chain import PROBABILITIES, elements
 from revwrap.data.tree import Tree
 from revwrap.models.model import Model
 
@@ -48,21 +49,17 @@ class Analysis:
         `submodel` is a 1-based position in SCHEMES. Under reversible jump `er` and `pi` are the
         values in force, and `alpha` follows its prior while `use_gamma` is 0.
         """
-
-        def vector(name: str, size: int) -> list[str]:
-            return [f"{name}[{i + 1}]" for i in range(size)]
-
         model = self.model
         free_tree = self.tree is None
         logged = [
-            (True, ["Posterior", "Likelihood", "Prior"]),
+            (True, PROBABILITIES),
             (free_tree, ["TL"]),
             (free_tree and self.priors.branch_rate is None, ["mu"]),
-            (max(model.classes) > 0, vector("er", 6)),
-            (not model.equal_frequencies, vector("pi", 4)),
+            (max(model.classes) > 0, elements("er", 6)),
+            (not model.equal_frequencies, elements("pi", 4)),
             (model.gamma, ["alpha"]),
             (model.invariant, ["p_inv"]),
-            (model.doublet, [*vector("df", 16), "d"]),
+            (model.doublet, [*elements("df", 16), "d"]),
             (model.jump, ["submodel", "free_frequencies"]),
             (model.jump and model.gamma, ["use_gamma"]),
         ]

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from revwrap.data.chain import Chain
-from revwrap.data.text import replacing
+from revwrap.data.writing import replacing
 from revwrap.engine import Sampling, Schedule
 from revwrap.models.analysis import Analysis
 from revwrap.native.chains import as_chain

@@ -27,6 +27,7 @@ _MEANINGS = {
     "pi[1]": "pi runs A, C, G, T",
     "df[1]": "df runs AA, AC, ..., TT",
     "alpha": "alpha is the gamma shape",
+    "use_gamma": "alpha is summarised over the samples with use_gamma = 1",
     "p_inv": "p_inv is the share of invariant sites",
 }
 

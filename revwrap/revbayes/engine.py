@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from revwrap.data.alignment import Alignment, Pairs
 from revwrap.data.parameters import Parameters
-from revwrap.data.text import write_text
 from revwrap.data.tree import Tree
+from revwrap.data.writing import write_text
 from revwrap.engine import Draw, Sampling
 from revwrap.errors import RevwrapError
 from revwrap.models.analysis import Analysis

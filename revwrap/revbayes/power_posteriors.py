@@ -17,14 +17,13 @@ from revwrap.revbayes.program import Program
 from revwrap.revbayes.rendering import render
 from revwrap.revbayes.sampler import prepare_runs
 
-_GENERATIONS = 500
-
 
 def sample_power_posteriors(
     program: Program, analysis: Analysis, sampling: Sampling, powers: Sequence[float]
 ) -> list[list[NDArray[np.float64]]]:
     """A run whose script has already finished in `sampling.folder` is not repeated."""
-    generations = sampling.generations or _GENERATIONS
+    generations = sampling.generations
+    assert generations
     plan = plan_runs(analysis, generations, paper=False)
     first_burnin = plan_runs(analysis, generations * len(powers), paper=False).burnin
     samples, launcher = generations // plan.thinning, Launcher(program)

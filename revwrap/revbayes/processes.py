@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from revwrap.data.text import write_text
+from revwrap.data.writing import write_text
 from revwrap.errors import RevwrapError
 from revwrap.revbayes.program import Program
 from revwrap.revbayes.transcript import END_MARKER, Transcript

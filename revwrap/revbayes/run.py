@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from revwrap.data.text import write_text
+from revwrap.data.writing import write_text
 from revwrap.errors import RevwrapError
 from revwrap.revbayes.plan import Plan
 from revwrap.revbayes.processes import Job, Launcher, screen_generation

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from revwrap.data.chain import Chain
-from revwrap.data.logs import PROBABILITIES, read_chains
-from revwrap.data.text import write_text
+from revwrap.data.chain import PROBABILITIES, Chain
+from revwrap.data.logs import read_chains
 from revwrap.data.tree_traces import reorder_tips
+from revwrap.data.writing import write_text
 from revwrap.engine import Sampling, Schedule
 from revwrap.errors import InputError
 from revwrap.likelihood.starting_tree import starting_tree

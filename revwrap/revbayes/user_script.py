@@ -5,12 +5,14 @@ of the files that the script mentions. It can then neither meet another run nor 
 """
 
 import glob
+import itertools
 import logging
 import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +20,7 @@ import jinja2
 
 from revwrap.data.text import read_text
 from revwrap.errors import InputError
+from revwrap.revbayes import rev_text
 from revwrap.revbayes.forecast import forecast
 from revwrap.revbayes.processes import ENDING, Job, Launcher, screen_generation
 from revwrap.revbayes.program import Program
@@ -27,8 +30,6 @@ MOST_COPIED_BYTES = 2**30
 
 _TEMPLATE_SUFFIXES = {".j2", ".jinja", ".jinja2"}
 _OUTPUT_SUFFIXES = {".log", ".trees", ".var", ".state"}
-_TEXT = r'"(?:[^"\\\n]|\\.)*"'
-_TEXT_OR_COMMENT = rf"{_TEXT}|#.*"
 _LAUNCH = "revwrap_launch.Rev"
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ class UserScript:
 
     name: str
     text: str
-    assignments: str
+    variables: Mapping[str, object]
     home: Path
     inputs: tuple[Path, ...]
     levels_up: int
@@ -49,17 +50,41 @@ class UserScript:
     def read(cls, path: Path, variables: Mapping[str, object], home: Path) -> Self:
         """Variables are given to a template, and assigned before a plain script starts."""
         for name in variables:
-            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+            if not re.fullmatch(rev_text.NAME, name):
                 raise InputError(f"{name!r} cannot name a variable. Use letters, digits and _.")
-        text, name, assignments = read_text(path), path.name, ""
+        text, name = read_text(path), path.name
         if path.suffix.lower() in _TEMPLATE_SUFFIXES:
-            text, name = _render(text, path, variables), path.stem
-        else:
-            assignments = "".join(f"{key} = {rev_literal(v)}\n" for key, v in variables.items())
-            text = _with_values(text, variables)
-        _refuse_shared_output(text, path)
-        inputs, levels_up = _find_inputs(assignments + text, home)
-        return cls(name, text, assignments, home, inputs, levels_up)
+            text, name, variables = _render(text, path, variables), path.stem, {}
+        script = cls(name, rev_text.with_values(text, variables), variables, home, (), 0)
+        inputs, levels_up = _find_inputs(script.assignments + script.text, home)
+        script = replace(script, inputs=inputs, levels_up=levels_up)
+        _refuse_shared_output(script, path)
+        return script
+
+    @property
+    def assignments(self) -> str:
+        return "".join(f"{name} = {rev_literal(value)}\n" for name, value in self.variables.items())
+
+    @cached_property
+    def sourced(self) -> dict[Path, str]:
+        """The other scripts among the inputs, with the user's values."""
+        return {
+            path: rev_text.with_values(_read_script(self.home / path), self.variables)
+            for path in filter(_is_script, self.inputs)
+        }
+
+    @property
+    def absolute_inputs(self) -> list[Path]:
+        """The files that an absolute path names or begins, alone or joined to another text."""
+        texts = rev_text.texts_in("\n".join([self.assignments, self.text, *self.sourced.values()]))
+        starts = [text for text in texts if _is_absolute(text) and text.strip("/~")]
+        ends = ["", *(text.lstrip("/") for text in texts)]
+        patterns = {
+            glob.escape(os.path.expanduser(start + joint + end)) + "*"  # noqa: PTH111
+            for start, joint, end in itertools.product(starts, ("", "/"), ends)
+        }
+        found = {Path(name) for pattern in patterns for name in glob.iglob(pattern)}  # noqa: PTH207
+        return sorted(p for p in found if p.is_file() and p.suffix not in _OUTPUT_SUFFIXES)
 
     def working_directory(self, folder: Path) -> Path:
         """Deep enough that a path such as ../output stays within `folder`."""
@@ -69,7 +94,7 @@ class UserScript:
     @property
     def generations(self) -> int | None:
         """The length of the MCMC, if the script says it plainly."""
-        code = self.assignments + _code(self.text)
+        code = self.assignments + rev_text.code_only(self.text)
         length = re.search(r"\.run\(\s*(?:generations\s*=\s*)?(\w+)\s*[,)]", code)
         if length and not length[1].isdigit():
             length = re.search(rf"^\s*{length[1]}\s*(?:=|<-)\s*(\d+)\s*$", code, re.MULTILINE)
@@ -86,7 +111,7 @@ def run_script(
     """Run in each folder with its seed. A run that has finished there is not repeated."""
     launcher, length = Launcher(program), script.generations
     waiting = [folder for folder in seeds if not (folder / "finished").exists()]
-    if re.search(r"(?<![\w.])seed\s*\(", _code(script.text)):
+    if re.search(r"(?<![\w.])seed\s*\(", rev_text.code_only(script.text)):
         log.info("Each run has a seed of its own, in place of the script's.")
 
     with forecast("the script", len(waiting), alternative=False) as advance:
@@ -107,7 +132,8 @@ def run_script(
                 "function revwrap_seed(Natural ignored) { return ignored }\n"
                 f"source({rev_literal(script.name)})\nq()"
             )
-            (place / script.name).write_text(f"{_adapted(script.text)}\n{ENDING}\n", "utf-8")
+            text = f"{rev_text.adapted(script.text)}\n{ENDING}\n"
+            (place / script.name).write_text(text, "utf-8")
             launcher.run(Job(place, _LAUNCH, launch), show)
             for copy, copied_at in copies.items():
                 if copy.exists() and copy.stat().st_mtime_ns == copied_at:
@@ -133,32 +159,21 @@ def _render(text: str, path: Path, variables: Mapping[str, object]) -> str:
         raise InputError(f"{path} cannot be rendered with these variables: {error}.") from None
 
 
-def _with_values(text: str, variables: Mapping[str, object]) -> str:
-    """A script's own first assignment to a variable would undo the user's, so it is removed."""
-    for name in variables:
-        text = re.sub(rf"(?m)^{name} *(=|<-)(?!=).*", f"# {name} is set by revwrap", text, count=1)
-    return text
-
-
-def _refuse_shared_output(text: str, path: Path) -> None:
-    absolute = r'\b(setwd\(|mn\w+\(.*filename *= *)"[/~]'
-    for number, line in enumerate(text.splitlines(), 1):
-        if re.search(absolute, line.partition("#")[0]):
+def _refuse_shared_output(script: UserScript, path: Path) -> None:
+    for name, text in {path: script.text, **script.sourced}.items():
+        if line := rev_text.absolute_output_line(text, script.assignments + script.text):
             raise InputError(
-                f"{path}, line {number}: with an absolute path, every run would write the same "
+                f"{name}, line {line}: with an absolute path, every run would write the same "
                 "files. Make it relative."
             )
 
 
-def _code(text: str) -> str:
-    return re.sub(_TEXT_OR_COMMENT, "", text)
+def _read_script(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace")
 
 
-def _adapted(text: str) -> str:
-    """Make seed() do nothing and q() report a finished script, keeping the line numbers."""
-    ours = {"seed": "revwrap_seed", "quit": f"if (TRUE) {{ {ENDING} }}"}
-    calls = rf"{_TEXT_OR_COMMENT}|(?<![\w.])(?:(?P<seed>seed(?=\s*\())|(?P<quit>q(?:uit)? *\( *\)))"
-    return re.sub(calls, lambda found: ours[found.lastgroup] if found.lastgroup else found[0], text)
+def _is_absolute(text: str) -> bool:
+    return text.startswith(("/", "~"))
 
 
 def _is_script(path: Path) -> bool:
@@ -183,13 +198,13 @@ def _find_inputs(text: str, home: Path) -> tuple[tuple[Path, ...], int]:
                         f"{MOST_COPIED_BYTES:,} bytes. Read large inputs by their absolute paths."
                     )
                 if _is_script(path):
-                    unread.append((home / path).read_text("utf-8", "replace"))
+                    unread.append(_read_script(home / path))
     return tuple(inputs), levels_up
 
 
 def _relative_texts(code: str) -> list[str]:
-    texts = [found[1:-1] for found in re.findall(_TEXT_OR_COMMENT, code) if found[0] == '"']
-    return [text for text in texts if 0 < len(text) < 250 and text[0] not in "/~"]
+    texts = rev_text.texts_in(code)
+    return [text for text in texts if 0 < len(text) < 250 and not _is_absolute(text)]
 
 
 def _files_named(word: str, home: Path) -> Iterator[Path]:
@@ -215,7 +230,7 @@ def _copy_inputs(script: UserScript, folder: Path, place: Path) -> dict[Path, in
             continue
         copy.parent.mkdir(parents=True, exist_ok=True)
         if _is_script(path):
-            copy.write_text(_adapted(original.read_text("utf-8-sig", "replace")), "utf-8")
+            copy.write_text(rev_text.adapted(script.sourced[path]), "utf-8")
         else:
             shutil.copyfile(original, copy)
             os.utime(copy, ns=(0, original.stat().st_mtime_ns))

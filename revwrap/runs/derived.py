@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from revwrap.data.chain import Chain
+from revwrap.data.chain import Chain, elements
 from revwrap.diagnostics.mixing import Mixing
 from revwrap.models.model import SCHEMES, Model
 
@@ -19,19 +19,19 @@ def pooled(chains: Sequence[Chain]) -> pd.DataFrame:
 
 def doublet_frequencies(samples: pd.DataFrame) -> NDArray[np.float64]:
     """Shape (samples, 16)."""
-    return np.array(samples[[f"df[{i + 1}]" for i in range(16)]], order="C")
+    return np.array(samples[elements("df", 16)], order="C")
 
 
-def double_share_summary(chains: Sequence[Chain]) -> pd.Series:
-    """The share of a pair's substitutions that change both bases, summarised as a parameter."""
-    traces = [Chain(pd.DataFrame({"share": _double_shares(chain.values)})) for chain in chains]
-    return Mixing(traces).parameters.drop(columns="role").iloc[0]
+def doublet_summaries(chains: Sequence[Chain]) -> pd.DataFrame:
+    """Of d, and of `double_share`: the share of a pair's substitutions that change both bases."""
+    traces = [Chain(c.values[["d"]].assign(double_share=_double_shares(c.values))) for c in chains]
+    return Mixing(traces).parameters.drop(columns="role")
 
 
 def _double_shares(samples: pd.DataFrame) -> list[float]:
     from revwrap.models.rates import double_share
 
-    rates = np.array(samples[[f"er[{i + 1}]" for i in range(6)]], order="C")
+    rates = np.array(samples.reindex(columns=elements("er", 6), fill_value=1 / 6), order="C")
     return list(map(double_share, rates, doublet_frequencies(samples), samples["d"]))
 
 

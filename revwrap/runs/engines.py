@@ -5,8 +5,6 @@ import logging
 from revwrap.engine import Engine
 from revwrap.settings import EngineSettings
 
-ENGINE_TITLES = {"revbayes": "RevBayes", "native": "the native engine of revwrap"}
-
 log = logging.getLogger(__name__)
 
 

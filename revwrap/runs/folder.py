@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from revwrap import __version__
 from revwrap.data.tables import write_table
-from revwrap.data.text import write_text
+from revwrap.data.writing import write_text
 from revwrap.errors import InputError
 from revwrap.runs.seeds import seed_or_random
 from revwrap.settings import OutputSettings, PathSource
@@ -48,6 +48,7 @@ class OutputFolder:
     def reserve(self, name: str) -> Path:
         """The path of a file or subfolder of ours. Only these are removed by --overwrite."""
         if name not in self.record["files"]:
+            _refuse_foreign(self.path / name)
             self.note(files=[*self.record["files"], name])
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         return self.path / name
@@ -95,6 +96,8 @@ def claim_folder(
         checksums = {str(file): file_checksum(file) for file in inputs if Path(file).is_file()}
         if record:
             _remove_results(path, record["files"], inputs)
+        else:
+            _refuse_foreign(path / RECORD)
         folder = OutputFolder(path, {"format_version": FORMAT_VERSION})
         folder.note(
             settings=settings,
@@ -161,6 +164,11 @@ def _refuse_obstacle(
         raise InputError(f"{path} is a file. Give -o the name of a folder.")
     if not overwrite and (obstacle := _obstacle(path, settings, seed)):
         raise InputError(f"{path} {obstacle}. Give another -o, or --overwrite to write there.")
+
+
+def _refuse_foreign(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} is not a result of revwrap's. Move it, or give another -o.")
 
 
 @contextmanager

@@ -47,13 +47,17 @@ def sample_posterior(
     seed: int,
     folder: Path | None = None,
     notify: Callable[[str], None] = lambda notice: None,
+    reached: int = 0,
 ) -> Posterior:
-    """Each length follows from the samples before it, so the seed alone decides the result."""
+    """Each length follows from the samples before it, so the seed alone decides the result.
+
+    No cap cuts the runs back from a length that they have already `reached`.
+    """
     seeds = derive_seeds(seed, "runs", settings.run_count)
     sampling = Sampling(seeds, settings.generations, settings.paper, settings.usable_cores, folder)
     sampler = engine.sampler(analysis, sampling)
     schedule = sampler.schedule
-    cap = settings.generations or settings.max_generations or schedule.cap
+    cap = settings.generations or max(settings.max_generations or schedule.cap, reached)
     generations = settings.generations or min(schedule.first, cap)
     fixed = generations == cap and settings.max_generations is None
     length = f"of {cap:,} generations" if fixed else f"until converged, or {cap:,} generations"

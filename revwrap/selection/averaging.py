@@ -7,6 +7,7 @@ import pandas as pd
 
 from revwrap.data.splits import find_splits
 from revwrap.data.tree import TreeSample
+from revwrap.diagnostics.mixing import split_name
 from revwrap.models.rates import Floats
 from revwrap.progress import progress
 from revwrap.selection.fitter_pool import FitterPool
@@ -68,13 +69,11 @@ def split_support(
     splits = find_splits([TreeSample(taxa, np.array([tree.parents for tree in trees]), lengths)])
     resolved = lengths[:, len(taxa) : -1] > _UNRESOLVED
     shares = resolved * (weights / weights.sum())[:, None]
-    sides = (splits.members(split) for split in range(len(splits)))
-    smaller = (min(side, np.setdiff1d(range(len(taxa)), side), key=len) for side in sides)
     table = pd.DataFrame(
         {
             "support": np.bincount(splits.numbers[0].ravel(), shares.ravel()).round(12),
             "in_tree": np.isin(range(len(splits)), splits.numbers_in(fits[0].tree)),
-            "taxa": [", ".join(taxa[tip] for tip in side) for side in smaller],
+            "taxa": [split_name(splits, split) for split in range(len(splits))],
         }
     )
     return table[table["support"] > 0].sort_values("support", ascending=False, ignore_index=True)

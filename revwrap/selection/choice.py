@@ -10,7 +10,7 @@ import pandas as pd
 
 from revwrap.data.alignment import Alignment
 from revwrap.data.tree import Tree
-from revwrap.models.model import Model
+from revwrap.models.model import NAMED_SCHEMES, Model
 from revwrap.selection.averaging import FREQUENCIES, RATES, average_parameters
 from revwrap.selection.candidates import fit_models
 from revwrap.selection.criteria import CRITERIA, ranking, sample_size, score_models
@@ -48,7 +48,8 @@ class Choice:
 
     @cached_property
     def paths(self) -> dict[str, RatioPath]:
-        return ratio_paths({model: fit.log_likelihood for model, fit in self.fits.items()})
+        standard = (model for model in self.fits if model.scheme in NAMED_SCHEMES)
+        return ratio_paths({model: self.fits[model].log_likelihood for model in standard})
 
     @property
     def best(self) -> dict[str, str | None]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from revwrap.data.alignment import ANY_BASE, Alignment
 from revwrap.data.tree import Tree
 from revwrap.likelihood.starting_tree import parsimony_length
-from revwrap.models.rates import Floats
 from revwrap.selection.fitting import Fit
 
 CRITERIA = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "dt": "DT"}
@@ -33,7 +33,7 @@ def score_models(fits: Sequence[Fit], sites: int) -> pd.DataFrame:
     aic, bic = 2 * k - 2 * log_likelihood, k * math.log(sites) - 2 * log_likelihood
     aicc = aic + (2 * k * (k + 1) / (sites - k - 1) if sites > k.max() + 1 else math.nan)
     lengths = np.array([fit.tree.lengths for fit in fits])
-    probabilities = _weights(bic)
+    probabilities = special.softmax(-bic / 2)
     risk = np.array([np.linalg.norm(lengths - row, axis=1) @ probabilities for row in lengths])
     safety = 1 / np.maximum(risk, 1e-12)
     table = {
@@ -42,14 +42,9 @@ def score_models(fits: Sequence[Fit], sites: int) -> pd.DataFrame:
         "parameters": k,
     }
     for name, score in {"aic": aic, "aicc": aicc, "bic": bic, "dt": risk}.items():
-        weight = safety / safety.sum() if name == "dt" else _weights(score)
+        weight = safety / safety.sum() if name == "dt" else special.softmax(-score / 2)
         table |= {name: score, f"{name}_delta": score - score.min(), f"{name}_weight": weight}
     return pd.DataFrame(table, pd.Index([fit.model.name for fit in fits], name="name"))
-
-
-def _weights(scores: Floats) -> Floats:
-    relative = np.exp((scores.min() - scores) / 2)
-    return relative / relative.sum()
 
 
 def ranking(scores: pd.DataFrame, criterion: str) -> pd.DataFrame:

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from revwrap.adequacy.epistasis import Bases
+from revwrap.adequacy.epistasis import Bases, g93
 from revwrap.adequacy.predictive import PredictiveTest
 from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.data.alignment import MISSING, Alignment
@@ -30,13 +29,7 @@ _SECOND_LEVEL = 20
 def unconstrained_log_likelihood(bases: Bases) -> float:
     """The most that any model could reach: each pattern has its share of the columns that are
     missing the same cells."""
-
-    def sum_c_ln_c(cells: NDArray[np.generic]) -> float:
-        columns = np.ascontiguousarray(cells.T).view(f"V{len(cells)}")
-        counts = np.unique(columns, return_counts=True)[1]
-        return float(counts @ np.log(counts))
-
-    return sum_c_ln_c(bases) - sum_c_ln_c(bases == MISSING)
+    return g93(bases) - g93((bases == MISSING).view(np.uint8))
 
 
 def goldman_cox(

@@ -11,6 +11,7 @@ from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.data.alignment import Alignment
 from revwrap.data.splits import find_splits
 from revwrap.data.tree import TreeSample
+from revwrap.diagnostics.tree_space import rf_distances
 from revwrap.native.engine import NativeEngine
 from revwrap.native.run import Run, Samples
 from revwrap.native.sampler import burnin_for
@@ -30,9 +31,8 @@ def posterior_statistics(trees: TreeSample) -> dict[str, float]:
     numbers, lengths = splits.numbers[0], trees.lengths.sum(axis=1)
     shares = np.unique(np.sort(numbers, axis=1), axis=0, return_counts=True)[1] / len(trees)
     spacing = -(-len(trees) // _COMPARED_TREES)
-    has_split = splits.indicators(np.unique(numbers[::spacing]))[0][:, ::spacing].astype(np.float32)
-    shared = (has_split.T @ has_split)[np.triu_indices(has_split.shape[1], 1)]
-    distances = 2 * (numbers.shape[1] - shared)
+    between = rf_distances(numbers[::spacing])
+    distances = between[np.triu_indices_from(between, 1)]
     return {
         "tree_length_mean": float(lengths.mean()),
         "tree_length_variance": float(lengths.var(ddof=1)),

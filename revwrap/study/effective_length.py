@@ -17,13 +17,14 @@ from revwrap.models.analysis import Analysis
 from revwrap.report.blocks import Block, Verdict
 from revwrap.runs.derived import pooled
 from revwrap.runs.folder import claim_folder, file_checksum
-from revwrap.settings import OutputSettings, PathSource, SeedSettings, given, keywords
+from revwrap.settings import OutputSettings, PathSource, SeedSettings, given
 from revwrap.study.estimates import Estimate, estimate_worth
 from revwrap.study.executors import ExecutorSettings
 from revwrap.study.responses import ACCURACY, PRECISION
 from revwrap.study.results import converged
 from revwrap.study.runner import StudyRun, study_run
 from revwrap.study.spline import Spline
+from revwrap.verbs import keywords
 from revwrap.workflows.infer import load_run
 from revwrap.workflows.result import NOT_CONVERGED, Result
 
@@ -65,7 +66,7 @@ class EffectiveLength(Result):
     paired: int
     model: str
     estimates: dict[str, Estimate]
-    fit_converged: bool
+    converged: bool
     study: StudyRun
 
     @property
@@ -78,7 +79,7 @@ class EffectiveLength(Result):
 
     @property
     def exit_status(self) -> int:
-        return self.study.exit_status or (0 if self.fit_converged else NOT_CONVERGED)
+        return self.study.exit_status or (0 if self.converged else NOT_CONVERGED)
 
     def summary(self) -> list[Block]:
         shown = self.table.round(2)
@@ -91,7 +92,7 @@ class EffectiveLength(Result):
         )
         doubt = "The doublet run had not converged, so its parameters may be wrong. Extend it."
         return [
-            *([] if self.fit_converged else [Verdict(doubt, "bad")]),
+            *([] if self.converged else [Verdict(doubt, "bad")]),
             Verdict("The effective length could not be estimated." if pd.isna(length) else finding),
             shown,
             *(f"By {name}: {fit.note}." for name, fit in self.estimates.items() if fit.note),
@@ -105,7 +106,7 @@ class EffectiveLength(Result):
         return {
             "sites": self.unpaired + self.paired,
             "paired_sites": self.paired,
-            "converged": self.fit_converged,
+            "converged": self.converged,
             "effective_length": self.table.to_dict("index"),
             "study": self.study.as_dict(),
         }
@@ -114,6 +115,7 @@ class EffectiveLength(Result):
 @keywords(LengthSettings)
 def effective_length(run: PathSource, settings: LengthSettings) -> EffectiveLength:
     """Simulate on a doublet run's tree and parameters, and estimate n_i + r n_e for its data."""
+    settings.require_executor()
     fit = load_run(run)
     analysis, chains = fit.posterior.analysis, fit.posterior.chains
     if not analysis.model.doublet:
@@ -122,9 +124,10 @@ def effective_length(run: PathSource, settings: LengthSettings) -> EffectiveLeng
     model = dataclasses.replace(analysis.model, doublet=False).name
     sites, paired = analysis.alignment.sites, analysis.pairs.size
     sizes = sorted({2 * round(fraction * sites / 2) for fraction in _FRACTIONS})
-    identity = {"command": "effective-length", "fit": file_checksum(Path(run, "run_1.log"))}
+    log = Path(run, "run_1.log")
+    identity = {"command": "effective-length", "fit": file_checksum(log)}
     default = f"{Path(run).resolve().stem}.length.revwrap"
-    with claim_folder(settings, default, identity, seed=settings.seed) as folder:
+    with claim_folder(settings, default, identity, seed=settings.seed, inputs=[log]) as folder:
         folder.write("tree.tre", format_newick(_best_tree(analysis, chains)) + "\n")
         write_parameters(parameters, folder.reserve("parameters.toml"))
         text = _STUDY.format(
@@ -136,7 +139,7 @@ def effective_length(run: PathSource, settings: LengthSettings) -> EffectiveLeng
         )
         where = {key: given(settings)[key] for key in ("cores", "scheduler", "cluster")}
         study = study_run(folder.write("study.toml", text), output=folder.reserve("study"), **where)
-    if not study.converged:
+    if not study.cells_converged:
         raise RevwrapError(f"No cell gave a result. See `revwrap study status {study.folder}`.")
     estimates = {
         measure: estimate_worth(converged(study.table), response, spline=_SPLINE)[0]

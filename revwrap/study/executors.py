@@ -40,8 +40,13 @@ class ExecutorSettings(CoreSettings):
         super().__post_init__()
         if self.scheduler and self.cluster:
             raise InputError("Give only one of --scheduler and --cluster.")
+
+    def require_executor(self) -> None:
+        """Call this before a folder is changed."""
         if (self.scheduler or self.cluster) and not find_spec("dask_jobqueue"):
             raise InputError("Dask is not installed. Install revwrap with its extra, [cluster].")
+        if self.cluster:
+            _read_jobs(self.cluster)
 
 
 @dataclass(frozen=True)
@@ -123,8 +128,8 @@ def _dask(scheduler: Any) -> Iterator[Executor]:
         yield Executor(client.get_executor(pure=False).submit, _DASK_WINDOW)
 
 
-@contextmanager
-def _job_queue(path: PathSource) -> Iterator[Executor]:
+def _read_jobs(path: PathSource) -> tuple[Any, int, dict[str, Any]]:
+    """dask-jobqueue's class of cluster, the number of jobs, and the class's options."""
     import dask_jobqueue
 
     options: dict[str, Any] = {"cores": 1, "memory": "2GB"} | read_toml(path)
@@ -136,6 +141,12 @@ def _job_queue(path: PathSource) -> Iterator[Executor]:
     kind = getattr(dask_jobqueue, f"{system.upper()}Cluster")
     if not shutil.which(command := kind.job_cls.submit_command):
         raise InputError(f"{command} is not on the PATH. Run this where you submit jobs.")
+    return kind, jobs, options
+
+
+@contextmanager
+def _job_queue(path: PathSource) -> Iterator[Executor]:
+    kind, jobs, options = _read_jobs(path)
     try:
         scheduler = _NO_DASHBOARD | options.pop("scheduler_options", {})
         cluster = kind(**{"processes": options["cores"], **options}, scheduler_options=scheduler)
@@ -154,7 +165,7 @@ def _job_queue(path: PathSource) -> Iterator[Executor]:
             cluster.sync(try_one_job)
         except RuntimeError as error:
             reason = str(error).strip().rpartition("stderr:")[2].strip()
-            raise InputError(f"{path}: {command} refuses the job: {reason}") from None
+            raise InputError(f"{path}: the queue refuses the job: {reason}") from None
         cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replace the jobs that run out of time
         with _dask(cluster) as executor:
             yield executor

@@ -7,7 +7,7 @@ from typing import Any
 
 import platformdirs
 
-from revwrap.data.text import replacing
+from revwrap.data.writing import replacing
 from revwrap.errors import InputError, RevwrapError
 from revwrap.report.blocks import Block
 from revwrap.runs.folder import file_checksum

@@ -12,14 +12,15 @@ from revwrap.errors import InputError
 from revwrap.report.blocks import Block, Plot
 from revwrap.report.page import Section, write_report
 from revwrap.runs.folder import claim_folder
-from revwrap.settings import OutputSettings, PathSource, keywords
+from revwrap.settings import OutputSettings, PathSource
 from revwrap.study import figures, published
 from revwrap.study.estimates import Estimate, estimate_worth
 from revwrap.study.power import STATISTICS, TESTS, power_table, tests_in
 from revwrap.study.responses import ACCURACY, PRECISION, RESPONSES
-from revwrap.study.results import REPORT, converged, load_results
+from revwrap.study.results import PLAN, REPORT, TABLE, converged, load_results
 from revwrap.study.spline import Spline
 from revwrap.study.worth import BootstrapSettings
+from revwrap.verbs import keywords
 from revwrap.workflows.result import Result
 
 MAIN = (ACCURACY, PRECISION)
@@ -102,10 +103,14 @@ def study_report(source: PathSource, settings: ReportSettings) -> StudyReport:
         sections.append(_power_section(cells, tables["power"]))
     sections += [_worth_section(cells, fits), _sensitivity_section(cells, filters, fits)]
     home = Path(source) if Path(source).is_dir() else Path(source).parent
-    with claim_folder(settings, str(home / REPORT), {"command": "study report"}, seed=0) as folder:
+    read = [home / PLAN, home / TABLE] if Path(source).is_dir() else [Path(source)]
+    identity = {"command": "study report", "table": read[-1].name}
+    with claim_folder(settings, str(home / REPORT), identity, seed=0, inputs=read) as folder:
         for name, table in tables.items():
             if len(table):
                 folder.write_table(f"{name}.csv", table)
+            else:
+                folder.reserve(f"{name}.csv").unlink(missing_ok=True)
         methods = METHODS.format(settings.bootstraps)
         page = write_report(folder, "Simulation study", sections, methods)
     return StudyReport(overview, tables["power"], tables["worth"], tables["comparison"], page)

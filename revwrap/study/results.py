@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from revwrap.data.tables import numbers, parse_table
-from revwrap.data.text import excerpt, naming, read_text, write_text
+from revwrap.data.text import excerpt, naming, read_text
+from revwrap.data.writing import write_text
 from revwrap.errors import InputError
 from revwrap.runs.folder import RECORD, read_record
 from revwrap.settings import PathSource

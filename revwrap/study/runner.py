@@ -17,14 +17,15 @@ from revwrap.errors import RevwrapError
 from revwrap.progress import progress
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import OutputFolder, claim_folder
-from revwrap.settings import OutputSettings, PathSource, RbSettings, given, keywords
+from revwrap.settings import OutputSettings, PathSource, RbSettings, given
 from revwrap.study.cells import Outcome, run_cell
 from revwrap.study.executors import Executor, ExecutorSettings, open_executor
 from revwrap.study.grid import Cell
 from revwrap.study.results import PLAN, RECORDS, REPORT, TABLE, Record, load_records, save_record
 from revwrap.study.status import StudyStatus, study_status
 from revwrap.study.study_file import read_study
-from revwrap.workflows.inputs import default_folder
+from revwrap.verbs import keywords
+from revwrap.workflows.names import default_folder
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ class StudyRun(StudyStatus):
 @keywords(StudySettings)
 def study_run(file: PathSource, settings: StudySettings) -> StudyRun:
     """Simulate, infer and check every cell of a study that is not yet done."""
+    settings.require_executor()
     design, cells = read_study(Path(file), settings.data)
     changes = {key: given(settings)[key] for key in ("engine", "seed", "rb")}
     changes = {key: value for key, value in changes.items() if value is not None}
@@ -87,9 +89,9 @@ def run_cells(
     to_do = [cell for cell in cells if not wanted <= records.get(cell.name, {}).keys()]
     log.info("Running %s of %s cells in %s.", f"{len(to_do):,}", f"{len(cells):,}", folder.path)
     if to_do:
-        # A table of fewer cells would pass for the finished study's.
-        folder.reserve(TABLE).unlink(missing_ok=True)
         with open_executor(settings, len(to_do)) as executor:
+            # A table of fewer cells would pass for the finished study's.
+            folder.reserve(TABLE).unlink(missing_ok=True)
             for _ in range(ATTEMPTS):
                 to_do = _attempt(folder.path, executor, work, to_do)
     status = study_status(folder.path)

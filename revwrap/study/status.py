@@ -32,13 +32,13 @@ class StudyStatus(Result):
         return len(self.table)
 
     @property
-    def converged(self) -> int:
+    def cells_converged(self) -> int:
         return int(self.table["converged"].sum()) if self.done else 0
 
     def summary(self) -> list[Block]:
         blocks: list[Block] = [
-            f"{self.done:,} of {self.cells:,} cells are done, and {self.converged:,} of them "
-            "converged."
+            f"{self.done:,} of {self.cells:,} cells are done, and {self.cells_converged:,} of "
+            "them converged."
         ]
         if self.cpu_seconds:
             stages = ", ".join(f"{name} {mean:.2f}" for name, mean in self.cpu_seconds.items())
@@ -61,7 +61,7 @@ class StudyStatus(Result):
             "folder": self.folder,
             "cells": self.cells,
             "done": self.done,
-            "cells_converged": self.converged,
+            "cells_converged": self.cells_converged,
             "failed": len(self.errors),
             "errors": self.errors,
             "cpu_seconds_per_cell": self.cpu_seconds,

@@ -7,11 +7,12 @@ import pandas as pd
 
 from revwrap.errors import InputError
 from revwrap.report.blocks import Block
-from revwrap.settings import PathSource, Settings, keywords
+from revwrap.settings import PathSource, Settings
 from revwrap.study.estimates import BOOTSTRAPS, Estimate, estimate_worth
 from revwrap.study.responses import ACCURACY, RESPONSES, Transform
 from revwrap.study.results import converged, load_results
 from revwrap.study.spline import Spline
+from revwrap.verbs import keywords
 from revwrap.workflows.result import Result
 
 

@@ -32,12 +32,13 @@ from revwrap.settings import (
     SamplingSettings,
     SeedSettings,
     TreeSource,
-    keywords,
 )
-from revwrap.workflows.inputs import default_folder, files_among, source_name
+from revwrap.verbs import keywords
 from revwrap.workflows.ml_inputs import fittable_model, load_data, warned
-from revwrap.workflows.result import NOT_CONVERGED, Result
-from revwrap.workflows.search import PATIENCE, fit_values, write_fit
+from revwrap.workflows.ml_outputs import fit_values, write_fit
+from revwrap.workflows.names import default_folder, files_among, source_name
+from revwrap.workflows.result import Converging
+from revwrap.workflows.search import PATIENCE
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class AbsoluteFitSettings(OutputSettings, CoreSettings, SeedSettings, ColumnSett
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AbsoluteFit(Result):
+class AbsoluteFit(Converging):
     """`posterior` is None, and `inference` empty, unless Brown's checks were asked for."""
 
     fit: Fit
@@ -75,10 +76,6 @@ class AbsoluteFit(Result):
     @property
     def converged(self) -> bool:
         return self.fit.converged and (not self.posterior or self.posterior.convergence.converged)
-
-    @property
-    def exit_status(self) -> int:
-        return 0 if self.converged else NOT_CONVERGED
 
     def findings(self) -> list[Block]:
         blocks: list[Block] = [shown.goldman_cox_verdict(self.fit.model, self.goldman_cox)]
@@ -107,7 +104,7 @@ class AbsoluteFit(Result):
 def absolute_fit(source: AlignmentSource, settings: AbsoluteFitSettings) -> AbsoluteFit:
     """Test a model against alignments simulated under it."""
     data, cores = load_data(source, settings, settings.tree), settings.usable_cores
-    model, replicates = fittable_model(settings.model, data, cores), int(settings.replicates)
+    model, replicates = fittable_model(settings.model, data, cores), settings.replicates
     identity = data.identity(
         "absolute-fit", model=model.name, replicates=replicates, inference=bool(settings.inference)
     )

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import pandas as pd
 from cyclopts import Parameter
+from scipy import special
 
 from revwrap.data.alignment import NO_PAIRS
 from revwrap.engine import Engine, Sampling
@@ -34,10 +34,11 @@ from revwrap.settings import (
     SeedSettings,
     StructureSource,
     TreeSource,
-    keywords,
 )
-from revwrap.workflows.inputs import build_analysis, default_folder, files_among, source_name
-from revwrap.workflows.result import NOT_CONVERGED, Result
+from revwrap.verbs import keywords
+from revwrap.workflows.inputs import build_analysis
+from revwrap.workflows.names import default_folder, files_among, source_name
+from revwrap.workflows.result import Converging
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ class BayesFactorSettings(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BayesFactors(Result):
+class BayesFactors(Converging):
     estimates: dict[str, MarginalLikelihood]
     engine: str
     folder: Path
@@ -86,11 +87,10 @@ class BayesFactors(Result):
             ["log_marginal_likelihood", "standard_error"],
         ).sort_values("log_marginal_likelihood", ascending=False)
         estimates, errors = table.to_numpy().T
-        odds = np.exp(estimates - estimates[0])
         return table.assign(
             log_bayes_factor=estimates[0] - estimates,
             bayes_factor_error=[0.0, *(math.hypot(errors[0], error) for error in errors[1:])],
-            probability=odds / odds.sum(),
+            probability=special.softmax(estimates),
         )
 
     @property
@@ -98,8 +98,8 @@ class BayesFactors(Result):
         return [name for name, found in self.estimates.items() if not found.reliable]
 
     @property
-    def exit_status(self) -> int:
-        return NOT_CONVERGED if self.unreliable else 0
+    def converged(self) -> bool:
+        return not self.unreliable
 
     def findings(self) -> list[Block]:
         return [shown.evidence_verdict(self.models, self.unreliable), shown.table(self.models)]
@@ -112,7 +112,7 @@ class BayesFactors(Result):
         return {
             "engine": self.engine,
             "best": self.models.index[0],
-            "converged": not self.unreliable,
+            "converged": self.converged,
             "models": self.models.assign(by_run=by_run).reset_index().to_dict("records"),
             "seed": self.seed,
             "folder": self.folder,
@@ -128,7 +128,7 @@ def bayes_factor(source: AlignmentSource, settings: BayesFactorSettings) -> Baye
         "analyses": [analysis_settings(analysis) for analysis in analyses],
         "engine": engine.name,
         "engine_version": engine.version,
-        **{name: int(getattr(settings, name)) for name in ("stones", "generations", "runs")},
+        **{name: getattr(settings, name) for name in ("stones", "generations", "runs")},
     }
     name, inputs = (
         default_folder(source, "bf"),

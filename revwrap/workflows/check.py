@@ -45,18 +45,13 @@ from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import OutputFolder, claim_folder
 from revwrap.runs.record import analysis_settings, save_analysis
 from revwrap.runs.samples import spaced_samples
-from revwrap.settings import AlignmentSource, keywords
+from revwrap.settings import AlignmentSource
+from revwrap.verbs import keywords
 from revwrap.workflows.foreign_runs import ForeignRunSettings, Reading, read_posterior
 from revwrap.workflows.infer import Inference, InferSettings, sampled
-from revwrap.workflows.inputs import (
-    build_analysis,
-    default_folder,
-    files_among,
-    is_auto,
-    load_pairs,
-    source_name,
-)
-from revwrap.workflows.result import Result
+from revwrap.workflows.inputs import build_analysis, is_auto, load_pairs
+from revwrap.workflows.names import default_folder, files_among, source_name
+from revwrap.workflows.result import Converging
 
 if TYPE_CHECKING:
     from revwrap.workflows.logged_runs import LogSource as Logs
@@ -94,11 +89,11 @@ class CheckSettings(ForeignRunSettings, InferSettings):
 
     @property
     def replicate_count(self) -> int:
-        return self.replicates or (102 if self.paper else 200)
+        return self.replicates or self.usual_replicates
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Check(Result):
+class Check(Converging):
     """`further` holds the statistics that play no part in the verdict."""
 
     inference: Inference
@@ -138,10 +133,6 @@ class Check(Result):
     @property
     def report(self) -> Path:
         return self.inference.folder / "report.html"
-
-    @property
-    def exit_status(self) -> int:
-        return self.inference.exit_status
 
     def verdicts(self) -> list[Block]:
         model = self.inference.posterior.analysis.model
@@ -210,7 +201,8 @@ def _adopted(
         "preset": settings.preset,
     }
     name = default_folder(source, "from-logs.revwrap")
-    inputs = files_among(source, settings.structure, settings.tree, *reading.runs.files)
+    given = source, settings.structure, settings.tree, settings.params
+    inputs = files_among(*given, *reading.runs.files)
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
         save_analysis(folder, posterior.analysis)
         yield (

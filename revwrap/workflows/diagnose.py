@@ -26,10 +26,11 @@ from revwrap.report.convergence import (
 )
 from revwrap.report.page import Section, write_report
 from revwrap.runs.folder import OutputFolder, claim_folder
-from revwrap.settings import OutputSettings, TreeSource, keywords
-from revwrap.workflows.inputs import files_among
+from revwrap.settings import OutputSettings, TreeSource
+from revwrap.verbs import keywords
 from revwrap.workflows.logged_runs import BurninSettings, LoggedRuns, LogSource, load_logs
-from revwrap.workflows.result import NOT_CONVERGED, Result
+from revwrap.workflows.names import files_among
+from revwrap.workflows.result import Converging
 
 _MOST_PRINTED = 30
 
@@ -47,7 +48,7 @@ class DiagnoseSettings(OutputSettings, BurninSettings):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis(Result):
+class Diagnosis(Converging):
     runs: LoggedRuns
     convergence: Convergence
     accuracy: Accuracy | None
@@ -56,10 +57,6 @@ class Diagnosis(Result):
     @property
     def converged(self) -> bool:
         return self.convergence.converged
-
-    @property
-    def exit_status(self) -> int:
-        return 0 if self.converged else NOT_CONVERGED
 
     @property
     def parameters(self) -> pd.DataFrame:
@@ -156,6 +153,8 @@ def _write(diagnosis: Diagnosis, folder: OutputFolder) -> None:
             " The tree ESS is the Fréchet correlation ESS (Magee et al. 2024) of Robinson-Foulds "
             f"distances among at most {MOST_TREES_FOR_ESS:,} evenly spaced trees of each run."
         )
+    else:
+        methods += " No trees were read, so only the logged values were judged."
     if convergence.rule.name == "strict":
         methods += " The thresholds are those of Fabreti and Höhna 2022."
     elif convergence.rule.name == "paper" or diagnosis.accuracy:

@@ -11,7 +11,7 @@ from revwrap.data.text import naming
 from revwrap.errors import InputError
 from revwrap.models.model import Model
 from revwrap.settings import ParametersSource, Settings
-from revwrap.workflows.inputs import describe
+from revwrap.workflows.names import describe
 
 
 @dataclass(frozen=True, kw_only=True)

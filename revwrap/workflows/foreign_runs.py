@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from revwrap.data.alignment import NO_PAIRS
-from revwrap.data.chain import Chain
+from revwrap.data.chain import PROBABILITIES, Chain, elements
 from revwrap.data.parameter_files import parameter_values, parse_parameters, read_toml
 from revwrap.data.parameters import Parameters
 from revwrap.data.taxa import match_taxa
 from revwrap.data.text import naming
 from revwrap.data.tree_traces import reorder_tips
-from revwrap.diagnostics.columns import PARAMETERS, elements, with_our_names
+from revwrap.diagnostics.columns import PARAMETERS, with_our_names
 from revwrap.diagnostics.convergence import assess
 from revwrap.diagnostics.mixing import Mixing
 from revwrap.errors import InputError
@@ -24,8 +23,9 @@ from revwrap.models.model import Model
 from revwrap.runs.posterior import Posterior
 from revwrap.runs.rescoring import Rescoring, rescore
 from revwrap.settings import AlignmentSource, ModelSettings, ParametersSource
-from revwrap.workflows.inputs import describe, load_alignment, load_doublets, load_tree
+from revwrap.workflows.inputs import load_sites, load_tree
 from revwrap.workflows.logged_runs import BurninSettings, LoggedRuns, LogSource, load_logs
+from revwrap.workflows.names import describe
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ _OUR_NAMES = {
     "d": "d",
 }
 _MODEL_COLUMN = re.compile(r"(er|pi|df)\[\d+\]|alpha|p_inv|d|submodel|free_frequencies|use_gamma")
-_SUMMARY_COLUMNS = ["Posterior", "Likelihood", "Prior", "TL", "mu"]
+_SUMMARY_COLUMNS = [*PROBABILITIES, "TL", "mu"]
 # Columns that follow from those that we read.
 _DERIVED = re.compile(r"(sr|site_?rates|gamma_?(cats|rates))\[[1-4]\]|kappa(_AG|_CT)?")
 _CELLS_TO_RESCORE = 200_000  # the reference likelihood takes about a second for this many
@@ -173,10 +173,7 @@ def _model(values: pd.DataFrame) -> Model:
 def _analysis(
     source: AlignmentSource, model: Model, chain: Chain, settings: ModelSettings
 ) -> Analysis:
-    if model.doublet:
-        alignment, pairs = load_doublets(source, settings.structure, settings, settings.paper)
-    else:
-        alignment, pairs = load_alignment(source, settings), NO_PAIRS
+    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.paper)
     if chain.trees is None:
         if settings.tree is None:
             raise InputError(

@@ -14,14 +14,14 @@ import pandas as pd
 from revwrap.diagnostics.consensus import consensus_tree
 from revwrap.diagnostics.convergence import assess
 from revwrap.engine import Engine
-from revwrap.errors import InputError, RevwrapError
+from revwrap.errors import RevwrapError
 from revwrap.models.analysis import Analysis
 from revwrap.report.blocks import Block, Verdict
 from revwrap.report.convergence import convergence_sections, parameter_table
 from revwrap.report.methods import inference_methods
 from revwrap.report.models import doublet_finding, doublet_section, parameter_key, submodel_section
 from revwrap.report.page import Section, write_report
-from revwrap.runs.derived import double_share_summary, pooled, submodel_probabilities
+from revwrap.runs.derived import doublet_summaries, pooled, submodel_probabilities
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import OutputFolder, claim_folder
 from revwrap.runs.posterior import Posterior, RunHistory, sample_posterior
@@ -33,16 +33,11 @@ from revwrap.settings import (
     OutputSettings,
     PathSource,
     SamplingSettings,
-    keywords,
 )
-from revwrap.workflows.inputs import (
-    build_analysis,
-    default_folder,
-    files_among,
-    is_auto,
-    source_name,
-)
-from revwrap.workflows.result import NOT_CONVERGED, Result
+from revwrap.verbs import keywords
+from revwrap.workflows.inputs import build_analysis, is_auto, refuse_unused_structure
+from revwrap.workflows.names import default_folder, files_among, source_name
+from revwrap.workflows.result import Converging
 
 # The reference likelihood is slow, so past this many cells a run re-scores one sample, not three.
 _SMALL_ALIGNMENT = 50_000
@@ -56,7 +51,7 @@ class InferSettings(OutputSettings, SamplingSettings, ModelSettings):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inference(Result):
+class Inference(Converging):
     """`confirmed` is whether the reference likelihood reproduced the log."""
 
     posterior: Posterior
@@ -69,10 +64,6 @@ class Inference(Result):
     def converged(self) -> bool:
         return self.posterior.convergence.converged
 
-    @property
-    def exit_status(self) -> int:
-        return 0 if self.converged else NOT_CONVERGED
-
     @cached_property
     def samples(self) -> pd.DataFrame:
         """The logged values of all runs."""
@@ -83,7 +74,8 @@ class Inference(Result):
         """By log column: mean, sd, median, 95% HPD interval, ESS and R-hat."""
         table = self.posterior.convergence.parameters.drop(columns="role")
         if self.posterior.analysis.model.doublet:
-            table.loc["double_share"] = double_share_summary(self.posterior.chains)
+            doublets = doublet_summaries(self.posterior.chains)
+            table = pd.concat([table, doublets.drop(table.index, errors="ignore")])
         return table
 
     @cached_property
@@ -160,10 +152,7 @@ class Inference(Result):
 def infer(source: AlignmentSource, settings: InferSettings) -> Inference:
     """Sample the posterior until it converges. Repeating a call continues or reuses its run."""
     analysis = build_analysis(source, settings)
-    if settings.structure is not None and not analysis.model.doublet:
-        raise InputError(
-            f"{analysis.model.name} has no pairs. Add --model doublet+G, or leave out --structure."
-        )
+    refuse_unused_structure(analysis.model, settings.structure)
     with sampled(source, analysis, choose_engine(settings), settings) as (inference, folder):
         inference.write_tables(folder)
         folder.write("infer.json", inference.to_json() + "\n")
@@ -188,13 +177,16 @@ def sampled(
         "engine_version": engine.version,
         "preset": settings.preset,
         "runs": settings.run_count,
-        "generations": settings.generations and int(settings.generations),
+        "generations": settings.generations,
     }
     name, inputs = default_folder(source), files_among(source, settings.structure, settings.tree)
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
         save_analysis(folder, analysis)
         work = folder.reserve(engine.name)
-        posterior = sample_posterior(engine, analysis, settings, folder.seed, work, log.info)
+        reached = (folder.record.get("sampling") or {}).get("generations", 0)
+        posterior = sample_posterior(
+            engine, analysis, settings, folder.seed, work, log.info, reached
+        )
         # Unset while the logs are replaced, so that a mixture of old and new is never loaded.
         folder.note(sampling=None)
         save_chains(folder, posterior.chains)

@@ -25,6 +25,7 @@ from revwrap.settings import (
     StructureSource,
     TreeSource,
 )
+from revwrap.workflows.names import describe
 
 
 def load_alignment(source: AlignmentSource, settings: ColumnSettings) -> Alignment:
@@ -66,10 +67,16 @@ def load_pairs(
     return alignment, np.sort(pairs, axis=1)
 
 
-def load_doublets(
-    source: AlignmentSource, structure: StructureSource | None, columns: ColumnSettings, paper: bool
+def load_sites(
+    source: AlignmentSource,
+    model: Model,
+    structure: StructureSource | None,
+    columns: ColumnSettings,
+    paper: bool,
 ) -> tuple[Alignment, Pairs]:
-    """The data of a doublet model. The paper drops the known base of a half-missing pair."""
+    """The data of a model. The paper drops the known base of a half-missing pair."""
+    if not model.doublet:
+        return load_alignment(source, columns), NO_PAIRS
     whole_file = structure is None and not (columns.sites or columns.charset)
     if whole_file and isinstance(source, str | Path) and is_recoded(read_text(source)):
         return _pairs_alone(source)
@@ -87,6 +94,13 @@ def load_doublets(
     return alignment, pairs
 
 
+def refuse_unused_structure(model: Model, structure: StructureSource | None) -> None:
+    if structure is not None and not model.doublet:
+        raise InputError(
+            f"{model.name} has no pairs. Add --model doublet+G, or leave out --structure."
+        )
+
+
 def _pairs_alone(path: PathSource) -> tuple[Alignment, Pairs]:
     with naming(path):
         taxa = tuple(parse_matrix(read_text(path)).names)
@@ -96,10 +110,7 @@ def _pairs_alone(path: PathSource) -> tuple[Alignment, Pairs]:
 
 def build_analysis(source: AlignmentSource, settings: ModelSettings) -> Analysis:
     model = _chosen_model(source, settings)
-    if model.doublet:
-        alignment, pairs = load_doublets(source, settings.structure, settings, settings.paper)
-    else:
-        alignment, pairs = load_alignment(source, settings), NO_PAIRS
+    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.paper)
     require_inferable(source, alignment)
     tree = None if settings.tree is None else load_tree(settings.tree, alignment)
     if tree and model.free_parameters == 0:
@@ -151,21 +162,3 @@ def choose_priors(model: Model, settings: ModelSettings) -> Priors:
         free_tree_rate = 10.0 if settings.tree is None else None
         return Priors(settings.branch_rate or free_tree_rate, shape="exponential")
     return Priors(settings.branch_rate)
-
-
-def files_among(*sources: object) -> list[Path]:
-    return [Path(source) for source in sources if isinstance(source, str | Path)]
-
-
-def describe(source: object, otherwise: str) -> str:
-    return str(source) if isinstance(source, str | Path) else otherwise
-
-
-def source_name(source: object) -> str:
-    """For titles."""
-    return Path(describe(source, "alignment")).name
-
-
-def default_folder(source: object, suffix: str = "revwrap") -> str:
-    """`data/primates.nex.gz` gives `primates.revwrap`, in the working directory."""
-    return f"{Path(source_name(source).removesuffix('.gz')).stem}.{suffix}"

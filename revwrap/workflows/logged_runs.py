@@ -13,6 +13,7 @@ import pandas as pd
 from revwrap.data.chain import Chain
 from revwrap.data.logs import read_chains
 from revwrap.diagnostics.burnin import choose_burnin
+from revwrap.diagnostics.phrases import count
 from revwrap.errors import InputError
 from revwrap.runs.folder import RECORD
 from revwrap.settings import PathSource, Settings
@@ -77,9 +78,10 @@ class LoggedRuns:
     @property
     def description(self) -> str:
         runs, kept = len(self.whole), sum(len(chain.trace) for chain in self.chains)
+        treeless = "" if self.whole[0].trees else " There are no trees, so no split is judged."
         return (
-            f"Read {runs} run{'s' * (runs > 1)} and kept {kept:,} samples after a burn-in of "
-            f"{100 * self.burnin:g}%, {self.reason}."
+            f"Read {count(runs, 'run')} and kept {kept:,} samples after a burn-in of "
+            f"{100 * self.burnin:g}%, {self.reason}.{treeless}"
         )
 
 

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from revwrap.data.alignment import NO_PAIRS
 from revwrap.errors import InputError
 from revwrap.report.blocks import Block
 from revwrap.runs.engines import choose_engine
@@ -16,10 +15,10 @@ from revwrap.settings import (
     RbSettings,
     StructureSource,
     TreeSource,
-    keywords,
 )
+from revwrap.verbs import keywords
 from revwrap.workflows.fixed_parameters import ParameterSettings, fix_parameters
-from revwrap.workflows.inputs import load_alignment, load_doublets, load_tree
+from revwrap.workflows.inputs import load_sites, load_tree, refuse_unused_structure
 from revwrap.workflows.result import Result
 
 
@@ -62,14 +61,11 @@ class LogLikelihood(Result):
 @keywords(LoglikSettings)
 def loglik(source: AlignmentSource, settings: LoglikSettings) -> LogLikelihood:
     """Score an alignment on a tree, with fixed parameters."""
-    structured = settings.structure is not None
-    model, parameters = fix_parameters(settings, paired=structured)
-    if model.doublet:
-        alignment, pairs = load_doublets(source, settings.structure, settings, settings.paper)
-    elif structured or settings.d is not None:
-        raise InputError(f"{model.name} has no pairs. --structure and --d need --model doublet+G.")
-    else:
-        alignment, pairs = load_alignment(source, settings), NO_PAIRS
+    model, parameters = fix_parameters(settings, paired=settings.structure is not None)
+    refuse_unused_structure(model, settings.structure)
+    if settings.d is not None and not model.doublet:
+        raise InputError(f"{model.name} has no pairs. Add --model doublet+G, or leave out --d.")
+    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.paper)
     tree = load_tree(settings.tree, alignment)
     if settings.engine == "reference":
         from revwrap import reference

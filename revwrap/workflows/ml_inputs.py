@@ -19,7 +19,8 @@ from revwrap.selection.candidates import candidate_models
 from revwrap.selection.choice import choose_on, choose_with_search
 from revwrap.selection.fitter_pool import FitterPool
 from revwrap.settings import AlignmentSource, ColumnSettings, TreeSource
-from revwrap.workflows.inputs import describe, is_auto, load_alignment, require_inferable
+from revwrap.workflows.inputs import is_auto, load_alignment, require_inferable
+from revwrap.workflows.names import describe
 
 MOST_TAXA = 2000
 MOST_CELLS = 20_000_000  # taxa x distinct columns, at about 200 bytes each

@@ -40,6 +40,18 @@ class Result(ABC):
         return "\n".join(map(as_html, self.summary()))
 
 
+class Converging(Result):
+    """The result of runs or of an optimiser, either of which may fail to converge."""
+
+    @property
+    @abstractmethod
+    def converged(self) -> bool: ...
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.converged else NOT_CONVERGED
+
+
 def _plain(value: object) -> object:
     match value:
         case np.ndarray() | np.generic():

@@ -18,14 +18,8 @@ from revwrap.revbayes.program import Program
 from revwrap.revbayes.user_script import UserScript, run_script
 from revwrap.runs.folder import claim_folder, file_checksum
 from revwrap.runs.seeds import derive_seeds
-from revwrap.settings import (
-    CoreSettings,
-    OutputSettings,
-    PathSource,
-    RbSettings,
-    SeedSettings,
-    keywords,
-)
+from revwrap.settings import CoreSettings, OutputSettings, PathSource, RbSettings, SeedSettings
+from revwrap.verbs import keywords
 from revwrap.workflows.diagnose import Diagnosis, diagnose
 from revwrap.workflows.logged_runs import BurninSettings
 from revwrap.workflows.result import Result
@@ -92,7 +86,10 @@ def run(script: PathSource, settings: RunSettings) -> ScriptRuns:
     output = Path(settings.output or default).resolve()
     inputs = tuple(p for p in source.inputs if not _is_result(source.home / p, output))
     source = dataclasses.replace(source, inputs=inputs)
-    contents = [source.assignments, source.text, *map(file_checksum, inputs)]
+    # Files with absolute paths may be too large to read.
+    states = [(p, p.stat().st_size, p.stat().st_mtime_ns) for p in source.absolute_inputs]
+    stamps = [repr(state) for state in states if not _is_result(state[0], output)]
+    contents = [source.assignments, source.text, *map(file_checksum, inputs), *stamps]
     identity = {
         "command": "run",
         "script_or_inputs_sha256": hashlib.sha256("\0".join(contents).encode()).hexdigest(),

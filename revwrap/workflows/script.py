@@ -7,16 +7,12 @@ from typing import Any
 
 from revwrap.report.blocks import Block, Code
 from revwrap.revbayes.standalone import SCRIPT, script_files
-from revwrap.runs.folder import claim_folder
+from revwrap.runs.folder import OutputFolder, claim_folder
 from revwrap.runs.record import analysis_settings
-from revwrap.settings import (
-    AlignmentSource,
-    ModelSettings,
-    OutputSettings,
-    SeedSettings,
-    keywords,
-)
-from revwrap.workflows.inputs import build_analysis, default_folder, files_among
+from revwrap.settings import AlignmentSource, ModelSettings, OutputSettings, SeedSettings
+from revwrap.verbs import keywords
+from revwrap.workflows.inputs import build_analysis, refuse_unused_structure
+from revwrap.workflows.names import default_folder, files_among
 from revwrap.workflows.result import Result
 
 
@@ -59,8 +55,9 @@ class Script(Result):
 def script(alignment: AlignmentSource, settings: ScriptSettings) -> Script:
     """Write a standalone RevBayes script and its data. This needs no RevBayes."""
     analysis = build_analysis(alignment, settings)
+    refuse_unused_structure(analysis.model, settings.structure)
     choices: dict[str, Any] = {
-        "runs": settings.runs or (2 if settings.paper else 4),
+        "runs": settings.runs or settings.usual_runs,
         "generations": settings.generations,
         "paper": settings.paper,
     }
@@ -69,8 +66,12 @@ def script(alignment: AlignmentSource, settings: ScriptSettings) -> Script:
     default = default_folder(alignment, "script")
     with claim_folder(settings, default, identity, seed=settings.seed, inputs=inputs) as folder:
         files = script_files(analysis, seed=folder.seed, **choices)
-        for name, text in files.items():
-            # The script is there to be edited, so repeating the command must not undo that.
-            if settings.overwrite or not (folder.path / name).exists():
-                folder.write(name, text)
+        write_script(folder, files, settings.overwrite)
     return Script(folder.path, analysis.model.name, list(files))
+
+
+def write_script(folder: OutputFolder, files: dict[str, str], overwrite: bool) -> None:
+    """A script is there to be edited, so repeating a command must not undo that."""
+    for name, text in files.items():
+        if overwrite or not folder.reserve(name).exists():
+            folder.write(name, text)

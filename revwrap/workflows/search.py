@@ -6,11 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from revwrap.data.newick import format_newick
-from revwrap.data.parameter_files import parameter_values, write_parameters
 from revwrap.report.blocks import Block
 from revwrap.report.selection import estimates_table
-from revwrap.runs.folder import OutputFolder, claim_folder
+from revwrap.runs.folder import claim_folder
 from revwrap.selection.candidates import fit_model
 from revwrap.selection.choice import fit_cautions
 from revwrap.selection.distances import logdet_tree
@@ -24,11 +22,12 @@ from revwrap.settings import (
     OutputSettings,
     SeedSettings,
     TreeSource,
-    keywords,
 )
-from revwrap.workflows.inputs import default_folder, files_among
+from revwrap.verbs import keywords
 from revwrap.workflows.ml_inputs import fittable_model, load_data, warned
-from revwrap.workflows.result import NOT_CONVERGED, Result
+from revwrap.workflows.ml_outputs import fit_values, write_fit
+from revwrap.workflows.names import default_folder, files_among
+from revwrap.workflows.result import Converging
 
 PATIENCE = 20
 
@@ -48,7 +47,7 @@ class SearchSettings(OutputSettings, CoreSettings, SeedSettings, ColumnSettings)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BestTree(Result):
+class BestTree(Converging):
     search: Search
     cautions: list[str]
     folder: Path
@@ -63,8 +62,8 @@ class BestTree(Result):
         return estimates_table(self.fit)
 
     @property
-    def exit_status(self) -> int:
-        return 0 if self.fit.converged else NOT_CONVERGED
+    def converged(self) -> bool:
+        return self.fit.converged
 
     def summary(self) -> list[Block]:
         found, climbs = self.search.times_found, len(self.search.peaks)
@@ -93,7 +92,7 @@ def search(source: AlignmentSource, settings: SearchSettings) -> BestTree:
     """Search for the maximum-likelihood tree."""
     data = load_data(source, settings, settings.start)
     model = fittable_model(settings.model, data, settings.usable_cores)
-    identity = data.identity("search", model=model.name, patience=int(settings.patience))
+    identity = data.identity("search", model=model.name, patience=settings.patience)
     name, inputs = default_folder(source, "search"), files_among(source, settings.start)
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
         pool = FitterPool(data.alignment, settings.usable_cores)
@@ -104,19 +103,3 @@ def search(source: AlignmentSource, settings: SearchSettings) -> BestTree:
         write_fit(folder, found.fit)
         folder.write("search.json", result.to_json() + "\n")
     return result
-
-
-def fit_values(fit: Fit) -> dict[str, Any]:
-    return {
-        "model": fit.model.name,
-        "log_likelihood": fit.log_likelihood,
-        "parameters": parameter_values(fit.parameters),
-        "tree_length": fit.tree.length,
-        "tree": format_newick(fit.tree),
-    }
-
-
-def write_fit(folder: OutputFolder, fit: Fit) -> None:
-    """The files that `loglik` and `simulate` take."""
-    folder.write("ml.tre", format_newick(fit.tree) + "\n")
-    write_parameters(fit.parameters, folder.reserve("parameters.toml"))

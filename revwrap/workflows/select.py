@@ -31,12 +31,13 @@ from revwrap.settings import (
     OutputSettings,
     SeedSettings,
     TreeSource,
-    keywords,
 )
-from revwrap.workflows.inputs import default_folder, files_among, source_name
+from revwrap.verbs import keywords
 from revwrap.workflows.ml_inputs import Data, load_data, warned
-from revwrap.workflows.result import NOT_CONVERGED, Result
-from revwrap.workflows.search import fit_values, write_fit
+from revwrap.workflows.ml_outputs import fit_values, write_fit
+from revwrap.workflows.names import default_folder, files_among, source_name
+from revwrap.workflows.result import Converging
+from revwrap.workflows.script import write_script
 
 log = logging.getLogger(__name__)
 
@@ -55,12 +56,13 @@ class SelectSettings(OutputSettings, CoreSettings, SeedSettings, ColumnSettings)
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require_choice("criterion", *CRITERIA)
-        if self.replicates != 0:
+        self._require_count("replicates", 0)
+        if self.replicates:
             self._require_count("replicates", FEWEST_REPLICATES, 100_000)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(Result):
+class Selection(Converging):
     """`rounds` has the choice on each tree in turn. `splits` is None if the topology was given."""
 
     rounds: list[Choice]
@@ -85,8 +87,8 @@ class Selection(Result):
         return self.choice.table()
 
     @property
-    def exit_status(self) -> int:
-        return 0 if self.choice.converged else NOT_CONVERGED
+    def converged(self) -> bool:
+        return self.choice.converged
 
     def findings(self) -> list[Block]:
         blocks: list[Block] = [
@@ -138,7 +140,7 @@ def select(source: AlignmentSource, settings: SelectSettings) -> Selection:
         "select",
         criterion=settings.criterion,
         all_schemes=bool(settings.all_schemes),
-        replicates=int(settings.replicates),
+        replicates=settings.replicates,
     )
     name, inputs = default_folder(source, "select"), files_among(source, settings.tree)
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
@@ -153,7 +155,11 @@ def select(source: AlignmentSource, settings: SelectSettings) -> Selection:
         winner, cautions, test = rounds[-1].winner, warned(rounds[-1].cautions()), None
         if settings.replicates:
             test = goldman_cox(pool, winner, settings.replicates, seed, data.topology is None)
-        script = _write_script(folder, Analysis(data.alignment, winner.model))
+        files = script_files(Analysis(data.alignment, winner.model), seed=seed)
+        write_script(
+            folder, {f"revbayes/{n}": text for n, text in files.items()}, settings.overwrite
+        )
+        script = folder.path / "revbayes" / SCRIPT
         result = Selection(rounds, splits, test, cautions, script, folder.path, seed)
         _write(folder, result, f"Model selection for {source_name(source)}")
     return result
@@ -172,12 +178,6 @@ def _require_criterion(data: Data, criterion: str) -> None:
 def _average_splits(pool: FitterPool, choice: Choice, seed: int) -> pd.DataFrame:
     fits = list(map(choice.fit_of, choice.credible.index))
     return split_support(pool, fits, choice.credible.to_numpy(), seed)
-
-
-def _write_script(folder: OutputFolder, analysis: Analysis) -> Path:
-    for name, text in script_files(analysis, seed=folder.seed).items():
-        folder.write(f"revbayes/{name}", text)
-    return folder.path / "revbayes" / SCRIPT
 
 
 def _write(folder: OutputFolder, result: Selection, title: str) -> None:

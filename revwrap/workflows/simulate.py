@@ -18,7 +18,8 @@ from revwrap.report.blocks import Block
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import refuse_existing
 from revwrap.runs.seeds import seed_or_random
-from revwrap.settings import EngineSettings, PathSource, SeedSettings, TreeSource, keywords
+from revwrap.settings import EngineSettings, PathSource, SeedSettings, TreeSource
+from revwrap.verbs import keywords
 from revwrap.workflows.fixed_parameters import ParameterSettings, fix_parameters
 from revwrap.workflows.inputs import load_tree
 from revwrap.workflows.result import Result

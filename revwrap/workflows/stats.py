@@ -10,8 +10,10 @@ from revwrap.adequacy.epistasis import epistasis_statistics
 from revwrap.data.alignment import MISSING
 from revwrap.errors import InputError
 from revwrap.report.blocks import Block
-from revwrap.settings import AlignmentSource, ColumnSettings, keywords
-from revwrap.workflows.inputs import describe, load_alignment
+from revwrap.settings import AlignmentSource, ColumnSettings
+from revwrap.verbs import keywords
+from revwrap.workflows.inputs import load_alignment
+from revwrap.workflows.names import describe
 from revwrap.workflows.result import Result
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from revwrap.report.blocks import Block, Verdict
 from revwrap.runs.record import load_finished_run
 from revwrap.runs.rescoring import Rescoring, rescore
-from revwrap.settings import PathSource, Settings, keywords
+from revwrap.settings import PathSource, Settings
+from revwrap.verbs import keywords
 from revwrap.workflows.result import Result
 
 

@@ -177,11 +177,14 @@ def test_files_are_paired_by_their_contents_whatever_their_names(tmp_path):
     ],
 )
 def test_damage_gives_our_error_or_finite_values(saved, name):
+    accepted = 0
     for copy in damaged_copies((RECORDED / name).read_text(), 250):
         with suppress(InputError):
             for chain in read_chains(saved(copy)):
                 assert len(chain)
                 assert np.isfinite(chain.values.to_numpy()).all()
+            accepted += 1
+    assert 0 < accepted < 250
 
 
 @pytest.mark.parametrize("combined", ["model_mixed.log", "model_sequential.log"])

@@ -75,12 +75,9 @@ def test_a_ladder_of_5000_taxa():
     assert parse_newick(format_newick(tree.binary())).length == tree.length
 
 
-def test_labels_indices_and_digits():
+def test_labels_and_digits():
     tree = parse_newick("(a:0.12345,'it''s':2,(c:3,d:4):5);")
     assert format_newick(tree, labels={4: "0.9"}, digits=2) == "(a:0.12,'it''s':2,(c:3,d:4)0.9:5);"
-    assert format_newick(parse_newick("(a,b);"), index_comments=True) == (
-        "(a[&index=1],b[&index=2])[&index=3];"
-    )
 
 
 @given(trees())

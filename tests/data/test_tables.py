@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from revwrap.data.tables import numbers, parse_table, write_table
-from revwrap.data.text import replacing, write_text
+from revwrap.data.writing import replacing, write_text
 from revwrap.errors import InputError, RevwrapError
 from tests.data.strategies import damaged_copies
 
@@ -39,7 +39,7 @@ def test_damage_gives_numbers_or_our_error(text):
     for copy in damaged_copies(text, 100):
         try:
             table = parse_table(copy, ["n", "y"])
-            assert table is None or len(numbers(table["y"])) == len(table)
+            assert table is None or numbers(table["y"]).dtype.kind in "if"
         except InputError:
             refused += 1
     assert refused

@@ -26,7 +26,8 @@ def test_any_names_survive_writing_and_scanning(tree):
     (written,) = format_trees(sample_of(tree))
     for read in (parse_newick(written), scan_trees([written])[0][0]):
         assert branches(read) == pytest.approx(branches(tree), rel=1e-9)
-    assert branches(scan_trees([format_newick(tree, index_comments=True)])[0][0]) == pytest.approx(
+    indices = {node: f"[&index={node + 1}]" for node in range(len(tree.parents))}
+    assert branches(scan_trees([format_newick(tree, labels=indices)])[0][0]) == pytest.approx(
         branches(tree), rel=1e-14
     )
 

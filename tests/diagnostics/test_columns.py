@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from revwrap.data.chain import Chain
-from revwrap.diagnostics.columns import elements, with_our_names
+from revwrap.data.chain import Chain, elements
+from revwrap.diagnostics.columns import with_our_names
 from revwrap.errors import InputError
 
 

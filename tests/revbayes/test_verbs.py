@@ -64,7 +64,8 @@ def test_repeating_script_keeps_the_users_edits(home, examples, capsys):
 def test_runs_have_their_own_seeds_and_files_and_are_diagnosed(rb, home, capsys):
     (home / "../shared").mkdir()
     (home / "../shared/model.Rev").write_text(
-        'seed(8)\nx ~ dnNormal(centre + readDataDelimitedFile("data/" + gene + ".txt")[1][1], 1)\n'
+        'seed(8)\n  gene = "cytb"\n'
+        'x ~ dnNormal(centre + readDataDelimitedFile("data/" + gene + ".txt")[1][1], 1)\n'
     )
     for name, text in {"data/cox1.txt": "2.5\n", "output/x.log": "mine", "a.Rev": MCMC}.items():
         (home / name).parent.mkdir(exist_ok=True)
@@ -106,10 +107,31 @@ def test_a_script_that_does_not_finish_is_an_error(rb, home, script, message):
         revwrap.run("a.Rev", runs=1, timeout=0.5 if "while" in script else None)
 
 
-@pytest.mark.parametrize("option", ["novalue", "a b=1", "a=null"])
-def test_a_bad_variable_is_bad_input(home, option):
+def test_changed_data_at_an_absolute_path_are_run_again(rb, home):
+    (home / "a.Rev").write_text(
+        f'data = "{home.parent}"\nx = readDataDelimitedFile(data + "/x.txt")[1][1]\n'
+        'write(x, filename="said.txt")\n'
+    )
+    for value in ("1.5", "22.5"):
+        (home.parent / "x.txt").write_text(value + "\n")
+        folder = revwrap.run("a.Rev", runs=1).folder
+        assert (folder / "run_1/said.txt").read_text().strip() == value
+    assert revwrap.run("a.Rev", runs=1).folder == folder
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("novalue", "takes NAME=VALUE"), ("a b=1", "cannot name"), ("a=null", "None")],
+)
+def test_a_bad_variable_is_bad_input(home, option, message):
     (home / "a.Rev").write_text("q()")
-    assert main(["run", "a.Rev", "--set", option]) == 2
+    with pytest.raises(InputError, match=message):
+        revwrap.run("a.Rev", variables=[option])
+
+
+def test_script_refuses_a_structure_that_its_model_would_ignore(home, examples):
+    with pytest.raises(InputError, match="has no pairs"):
+        revwrap.script(examples / "rna.fasta", structure=examples / "rna.pairs.tsv")
 
 
 def test_runs_may_not_share_an_output_file(home):

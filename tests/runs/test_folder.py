@@ -78,3 +78,11 @@ def test_a_folder_of_other_files_is_refused_untouched(tmp_path):
 def test_a_folder_has_one_writer(used):
     with claim(used), pytest.raises(InputError, match="Another revwrap process"), claim(used):
         pass
+
+
+@pytest.mark.parametrize("name", ["alignment.nex", "run.json"])
+def test_overwriting_never_replaces_a_file_that_is_not_ours(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match="not a result"), claim(tmp_path, overwrite=True) as folder:
+        folder.write("alignment.nex", "ours")
+    assert (tmp_path / name).read_text() == "mine"

@@ -27,6 +27,8 @@ def test_a_study_is_made_from_the_users_own_fit(rna, examples, tmp_path):
     assert result.table["length"]["accuracy"] == pytest.approx(240 - paired + r * paired)
     assert result.exit_status == 3
     assert repr(result).startswith("The doublet run had not converged")
+    with pytest.raises(InputError, match="would delete"):
+        revwrap.effective_length(run, output=run, overwrite=True)
 
 
 def test_another_model_is_refused(rna, tmp_path):

@@ -4,6 +4,7 @@ import sys
 import time
 from concurrent.futures import Future
 
+import psutil
 import pytest
 
 import revwrap
@@ -78,7 +79,6 @@ def test_killing_a_dask_worker_and_then_the_driver_changes_nothing(study_file, t
 
 
 def test_local_workers_end_when_the_driver_is_killed(study_file, tmp_path, start):
-    psutil = pytest.importorskip("psutil")
     folder = tmp_path / "out"
     driver = start(
         "revwrap", "study", "run", study_file(replicates=500), "-o", folder, "--cores", 1

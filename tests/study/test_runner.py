@@ -106,3 +106,10 @@ def test_a_study_in_which_everything_fails_stops_early(tmp_path):
 def test_status_of_another_folder(tmp_path):
     with pytest.raises(InputError, match="not a study's folder"):
         revwrap.study_status(tmp_path)
+
+
+def test_a_report_cannot_overwrite_its_own_study(study_file, tmp_path):
+    folder = revwrap.study_run(study_file(generations=400), output=tmp_path / "s", cores=1).folder
+    with pytest.raises(InputError, match="would delete"):
+        revwrap.study_report(folder, output=folder, overwrite=True, bootstraps=0)
+    assert revwrap.study_status(folder).done == 6

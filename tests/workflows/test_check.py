@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -208,3 +210,20 @@ def test_the_report_shows_every_figure_in_a_browser_with_no_other_file(checked, 
     figures = len(list(checked.inference.folder.glob("figures/*.svg")))
     assert figures >= 5
     assert f"<title>{figures} true</title>" in shown
+
+
+def test_a_lower_cap_does_not_cut_finished_runs_back(small):
+    options = {"engine": "native", "runs": np.int64(2), "output": "run"}
+    revwrap.infer(small, max_generations=np.int64(60), seed=3, **options)
+    written = logs(Path("run"))
+    revwrap.infer(small, max_generations=20, **options)
+    assert logs(Path("run")) == written
+
+
+def test_a_doublet_run_that_held_d_fixed_is_checked(small, tmp_path):
+    options = {"structure": np.arange(20, 60).reshape(-1, 2), "engine": "native"}
+    chains = revwrap.infer(small, model="doublet+G", **options, **QUICK).posterior.chains
+    chains = [replace(c, values=c.values.drop(columns=["Likelihood", "d"])) for c in chains]
+    (tmp_path / "fixed.toml").write_text(f"d = 0\ndoublet_frequencies = {[1] * 16}")
+    result = revwrap.check(small, logs=chains, params="fixed.toml", replicates=10, **options)
+    assert "d = 0 (median" in result.report.read_text()

@@ -1,4 +1,6 @@
+import gzip
 import json
+from dataclasses import replace
 
 import dendropy
 import numpy as np
@@ -135,4 +137,35 @@ def test_every_real_set_of_logs_is_diagnosed(real_data):
         diagnosis = revwrap.diagnose(folder)
         assert diagnosis.report.is_file()
         assert diagnosis.consensus.rooted == ("beast" in folder.name or "FBD" in folder.name)
-        assert diagnosis.convergence.advice in str(diagnosis).replace("\n", " ")
+        assert str(diagnosis).startswith("Not converged") == bool(diagnosis.convergence.advice)
+
+
+def test_zipped_trees_are_found_and_missing_ones_are_mentioned(tmp_path):
+    logs = write_runs(tmp_path / "logs", 1)
+    for path in list(logs.iterdir()):
+        path.with_name(path.name + ".gz").write_bytes(gzip.compress(path.read_bytes()))
+        path.unlink()
+    assert revwrap.diagnose(logs / "*.log.gz").consensus is not None
+    (logs / "x_run_2.trees.gz").unlink()
+    diagnosis = revwrap.diagnose(logs / "*.log.gz")
+    assert "no split is judged" in str(diagnosis).replace("\n", " ")
+    assert "No trees were read" in diagnosis.report.read_text()
+
+
+def test_the_tree_length_is_judged_when_only_sparser_trees_give_it():
+    runs = make_runs(np.random.default_rng(1), some_probabilities(4), 2, 1200, 0)
+    runs[1].trees.lengths[:] *= 2
+    chains = []
+    for run in runs:
+        run = replace(run, values=run.values[["alpha"]])
+        chains.append(replace(run.take(slice(None, None, 2)), all_values=run.values))
+    assert "R-hat is above 1.02 for TL" in revwrap.diagnose(chains, burnin=0).convergence.verdict
+
+
+def test_a_switched_gamma_shape_is_summarised_where_it_is_in_use():
+    runs = make_runs(np.random.default_rng(1), some_probabilities(4), 2, 600, 0)
+    for run in runs:
+        run.values["use_gamma"] = np.resize([1.0, 0.0, 1.0], 600)
+        run.values["alpha"] = np.resize([1.0, 100.0, 3.0], 600)
+    alpha = revwrap.diagnose(runs, burnin=0).parameters.loc["alpha"]
+    assert alpha[["mean", "hpd_low", "hpd_high"]].tolist() == [2, 1, 3]

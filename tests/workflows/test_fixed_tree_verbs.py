@@ -54,7 +54,7 @@ def test_a_named_model_ignores_the_parameters_that_it_lacks(example):
     [
         ({"model": "GTR+I"}, "needs p_invariant"),
         ({"model": "HKY"}, "ties the exchangeabilities"),
-        ({"model": "GTR+G", "d": 2}, "need --model doublet"),
+        ({"model": "GTR+G", "d": 2}, "leave out --d"),
         ({"model": "doublet+G"}, "needs paired columns"),
         ({"d": -1}, "0 or more"),
         ({"structure": [[0, 1], [1, 2]]}, "distinct 0-based positions"),

@@ -142,3 +142,21 @@ def test_constant_and_oversized_alignments_are_refused(small, monkeypatch):
     monkeypatch.setattr(ml_inputs, "MOST_CELLS", 100)
     with pytest.raises(InputError, match="Use fewer"):
         revwrap.select(small)
+
+
+def test_repeating_select_keeps_an_edited_script(small):
+    script = revwrap.select(small, replicates=0).script
+    script.write_text("edited")
+    assert revwrap.select(small, replicates=0).script.read_text() == "edited"
+
+
+def test_with_all_schemes_the_ratio_tests_keep_to_the_standard_models(tmp_path):
+    (tmp_path / "true.tre").write_text("((a:0.2,b:0.1):0.1,c:0.3,(d:0.2,e:0.2):0.1);")
+    truth = revwrap.Parameters(exchangeabilities=[1, 8, 1, 1, 8, 4])
+    data = revwrap.simulate("true.tre", params=truth, n_iid=2000, engine="native", seed=1).alignment
+    few, every = (
+        revwrap.select(data, tree="true.tre", replicates=0, all_schemes=wanted)
+        for wanted in (False, True)
+    )
+    assert (len(every.models), every.best["bic"]) == (1624, "010012ef")
+    assert every.best["hlrt"] == few.best["hlrt"]

@@ -1,0 +1,63 @@
+"""Reading and changing the text of a user's Rev script. Every change keeps the line numbers."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from revwrap.revbayes.processes import ENDING
+from revwrap.revbayes.rendering import rev_literal
+
+NAME = r"[A-Za-z][A-Za-z0-9_]*"
+
+_TEXT_OR_COMMENT = r'"(?:[^"\\\n]|\\.)*"|#.*'
+_INNERMOST_BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
+_ASSIGNMENT = rf"(?<![\w.])({NAME})[ \t]*(?:=|<-)(?!=)[ \t]*([^;\n}}]*[^;\s}}])"
+
+
+def code_only(script: str) -> str:
+    return re.sub(_TEXT_OR_COMMENT, "", script)
+
+
+def texts_in(script: str) -> list[str]:
+    return [found[1:-1] for found in re.findall(_TEXT_OR_COMMENT, script) if found[0] == '"']
+
+
+def adapted(script: str) -> str:
+    """Make seed() do nothing, and q() report a finished script."""
+    ours = {"seed": "revwrap_seed", "quit": f"if (TRUE) {{ {ENDING} }}"}
+    calls = rf"{_TEXT_OR_COMMENT}|(?<![\w.])(?:(?P<seed>seed(?=\s*\())|(?P<quit>q(?:uit)? *\( *\)))"
+    return re.sub(calls, lambda call: ours[call.lastgroup] if call.lastgroup else call[0], script)
+
+
+def with_values(script: str, variables: Mapping[str, object]) -> str:
+    """The script's own values would undo the user's. An update, such as n = n + 1, is kept."""
+    for name, start, end in reversed(list(_assignments(script))):
+        value = script[start:end]
+        if name in variables and name not in re.findall(NAME, code_only(value)):
+            lines = "\n" * value.count("\n")
+            script = script[:start] + rev_literal(variables[name]) + lines + script[end:]
+    return script
+
+
+def absolute_output_line(script: str, before: str = "") -> int | None:
+    """Where a monitor or setwd() gets an absolute path, perhaps by a variable set `before`."""
+    starts, whole = [r'"[/~]'], f"{before}\n{script}"
+    for name, start, end in _assignments(whole):
+        if re.match("|".join(starts), whole[start:end]):
+            starts.append(rf"{name}\b")
+    uses = rf"\b(setwd\(|mn\w+\((?:[^()]|\([^()]*\))*?filename\s*=)\s*(?:{'|'.join(starts)})"
+    uncommented = re.sub(_TEXT_OR_COMMENT, lambda part: part[0] * (part[0][0] == '"'), script)
+    found = re.search(uses, uncommented)
+    return uncommented.count("\n", 0, found.end()) + 1 if found else None
+
+
+def _assignments(script: str) -> Iterator[tuple[str, int, int]]:
+    """Each variable assigned, and where its value starts and ends. Arguments do not count."""
+
+    def blank(part: re.Match[str]) -> str:
+        return (" " if part[0][0] == "#" else '"') * len(part[0])
+
+    outline, changes = re.sub(_TEXT_OR_COMMENT, blank, script), 1
+    while changes:
+        outline, changes = re.subn(_INNERMOST_BRACKETS, blank, outline)
+    for found in re.finditer(_ASSIGNMENT, outline):
+        yield found[1], *found.span(2)
