@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from revwrap.adequacy.predictive import PredictiveTest
+from revwrap.diagnostics.phrases import some
 
 LEVEL = 0.05
 
@@ -46,10 +47,14 @@ class Dependence:
             what = "Misfit detected, which may be dependence between sites"
             if "pairing" in self.detecting:
                 what = "Dependence between sites detected"
-            return f"{what}: {model} does not explain {self._listed(self.detecting)}, {allowing}."
+            failed = _listed({name: self.adjusted[name] for name in self.detecting})
+            return f"{what}: {model} does not explain {failed}, {allowing}."
+        least = [1 / (1 + len(t.defined)) for t in self.tests.values() if not math.isnan(t.p_value)]
+        if least and len(least) * min(least) >= LEVEL:
+            return f"No verdict: with so few replicates no test can be significant, {allowing}."
         finding = f"Dependence between sites, beyond what {model} explains, was not detected."
-        if low := [name for name, test in self.tests.items() if test.p_value < LEVEL]:
-            finding += f" The excess in {self._listed(low)} is not significant after {allowing}."
+        if low := {name: test.p_value for name, test in self.tests.items() if test.p_value < LEVEL}:
+            finding += f" The excess in {_listed(low)} is not significant after {allowing}."
         return finding
 
     def advice(self, doublet: bool, found_pairs: Path | None = None) -> str:
@@ -76,6 +81,6 @@ class Dependence:
             f"{remedy}"
         )
 
-    def _listed(self, names: list[str]) -> str:
-        *others, last = (f"{TITLES[name]} (p = {self.tests[name].p_value:.2g})" for name in names)
-        return f"{', '.join(others)} and {last}" if others else last
+
+def _listed(p_values: dict[str, float]) -> str:
+    return some(f"{TITLES[name]} (p = {p:.2g})" for name, p in p_values.items())

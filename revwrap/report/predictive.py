@@ -89,7 +89,7 @@ def _draw_histograms(figure: "Figure", tests: Mapping[str, PredictiveTest]) -> N
             axes.set_title(f"{TITLES[name]}: undefined")
             axes.set_axis_off()
             continue
-        axes.stairs(*np.histogram(test.defined, bins=20), fill=True, color=SKY, linewidth=1)
+        axes.stairs(*np.histogram(test.defined, bins=20), fill=True, fc=SKY, ec=SKY, lw=1.5)
         axes.axvline(test.observed, color=RED, linewidth=2)
         axes.set(title=f"{TITLES[name]}: p = {test.p_value:.2g}", yticks=[])
         axes.locator_params(axis="x", nbins=4)

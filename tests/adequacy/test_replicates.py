@@ -7,7 +7,7 @@ import pytest
 from revwrap.adequacy.epistasis import g93
 from revwrap.adequacy.predictive import PredictiveTest, predictive_tests
 from revwrap.adequacy.replicates import simulate_replicates
-from revwrap.adequacy.verdict import Dependence, holm
+from revwrap.adequacy.verdict import TITLES, Dependence, holm
 from revwrap.data.alignment import MISSING, Alignment
 from revwrap.data.newick import read_tree
 from revwrap.data.parameters import Parameters
@@ -84,3 +84,9 @@ def test_the_verdict_allows_for_several_tests(observed, detected):
     assert dependence.detected == detected
     assert "MI max" in dependence.finding("JC")
     assert ("not detected" in dependence.finding("JC")) != detected
+
+
+@pytest.mark.parametrize(("replicates", "opening"), [(79, "No verdict"), (80, "Dependence")])
+def test_too_few_replicates_give_no_verdict(replicates, opening):
+    tests = dict.fromkeys(TITLES, PredictiveTest(1e6, np.arange(float(replicates))))
+    assert Dependence(tests).finding("JC").startswith(opening)

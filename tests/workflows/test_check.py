@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import shutil
 import signal
@@ -204,7 +205,13 @@ def test_the_report_shows_every_figure_in_a_browser_with_no_other_file(checked, 
         document.documentElement.scrollWidth <= innerWidth].join(" ")</script>"""
     page = tmp_path / "alone.html"
     page.write_text(checked.report.read_text("utf-8") + probe, "utf-8")
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
+    flags = [
+        "--headless",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--dump-dom",
+    ]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)  # it refuses to start as root otherwise
     command = [browser, *flags, f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     figures = len(list(checked.inference.folder.glob("figures/*.svg")))
