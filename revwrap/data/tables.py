@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def parse_table(text: str, headings: Sequence[str]) -> pd.DataFrame | None:
             header = _cells(line, delimiter)
             names = [name.lower() for name in header]
             if all(heading.lower() in names for heading in headings):
+                if delimiter == ";":
+                    _refuse_thousands(lines[start + 1 :], start + 2)
                 below = enumerate((_cells(row, delimiter) for row in lines[start + 1 :]), start + 2)
                 return _table(names, {n: r for n, r in below if any(r) and r != header}, headings)
     return None
@@ -36,6 +39,20 @@ def parse_table(text: str, headings: Sequence[str]) -> pd.DataFrame | None:
 
 def is_comment(line: str) -> bool:
     return line.startswith("#") and not line.startswith(_SPREADSHEET_ERRORS)
+
+
+def _refuse_thousands(lines: list[str], first: int) -> None:
+    """Among semicolons 1.000 may be a thousand, unless other cells show a decimal point."""
+    cells = [
+        (n, cell.strip(' "')) for n, line in enumerate(lines, first) for cell in line.split(";")
+    ]
+    pointed = [(line, cell) for line, cell in cells if re.fullmatch(r"-?\d+\.\d+", cell)]
+    if pointed and all(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for _, cell in pointed):
+        line, cell = pointed[0]
+        raise InputError(
+            f"line {line} has {cell}, whose point may mark thousands or decimals. Write thousands "
+            "with no mark, and decimals with a comma."
+        )
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
