@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from revwrap.adequacy.epistasis import Bases, mutual_information_summary
+from revwrap.adequacy.epistasis import mutual_information_summary
+from revwrap.data.arrays import Bases
 
 
 def simulated(taxa: int, sites: int, rng: np.random.Generator) -> Bases:

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from revwrap.data.alignment import MISSING, NO_PAIRS, Pairs
+from revwrap.data.arrays import Bases, Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.simulation import (
@@ -19,9 +19,8 @@ from revwrap.likelihood.simulation import (
     simulate_sites,
 )
 from revwrap.likelihood.starting_tree import random_tree
-from revwrap.models.rates import Floats, rate_matrix, transition_matrices
+from revwrap.models.rates import rate_matrix, transition_matrices
 
-Bases = NDArray[np.uint8]
 Simulated = tuple[Bases, Pairs]
 Scenario = Callable[[Tree, Parameters, Generator], Simulated]
 

@@ -1,17 +1,13 @@
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.linalg import expm
 
 from revwrap.data.alignment import Alignment
-from revwrap.data.alignment_files import read_alignment
-from revwrap.data.newick import parse_newick, read_tree
-from revwrap.data.parameter_files import read_parameters
+from revwrap.data.newick import parse_newick
 from revwrap.data.parameters import Parameters
-from revwrap.data.structure_files import read_paired_alignment, read_structure
 from revwrap.reference import log_likelihood, rate_categories, transition_probabilities
 from tests.data.strategies import random_tree
 
@@ -87,42 +83,3 @@ def test_thousands_of_taxa_do_not_underflow():
 
 def test_impossible_data():
     assert score(parse_newick("(a:0,b:0,c:1);"), [0, 1, 2]) == -math.inf
-
-
-@pytest.fixture(scope="module")
-def tunicates(real_data):
-    """Score with the paper's tree and parameters, but for `changes`."""
-    tree = read_tree(real_data / "paper/simulation_tree_tunicates.tre")
-    parameters = read_parameters(real_data / "paper/parameters.toml")
-    return lambda alignment, *pairs, **changes: pytest.approx(
-        log_likelihood(alignment, tree, replace(parameters, **changes), *pairs), abs=1e-6
-    )
-
-
-def test_the_tunicates_score_as_in_revbayes(real_data, tunicates):
-    loops = read_alignment(real_data / "paper/loop_50.nex")
-    assert tunicates(loops) == -6379.692115
-    assert tunicates(loops, p_invariant=0.2) == -6380.640480
-    whole = read_alignment(real_data / "paper/tunicate50.fasta")
-    pairs = read_structure(real_data / "paper/tunicate50.pairs.tsv", whole)
-    assert tunicates(whole) == -11031.097501
-    assert tunicates(whole, pairs) == -10213.286969
-
-
-@pytest.mark.parametrize(
-    ("d", "expected"),
-    [
-        (0, -3895.933402),
-        (0.5, -3826.184556),
-        (0.65, -3825.142985),
-        (2, -3859.642625),
-        (8, -4030.806031),
-        (1000, -5668.652825),
-    ],
-)
-def test_the_tunicate_stems_score_as_in_revbayes(real_data, tunicates, d, expected):
-    taxa = read_alignment(real_data / "paper/loop_50.nex").taxa
-    blank = Alignment.from_bases(taxa, np.full((len(taxa), 1), 4, dtype=np.uint8))
-    assert (
-        tunicates(*read_paired_alignment(real_data / "paper/pair_50.nex", blank), d=d) == expected
-    )

@@ -11,17 +11,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from revwrap.adequacy.epistasis import Bases
 from revwrap.adequacy.pair_scores import scoring_rates, searched_columns
 from revwrap.adequacy.replicates import category_posteriors
 from revwrap.data.alignment import MISSING, Alignment
+from revwrap.data.arrays import Bases, Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.column_scorer import ColumnScorer
 from revwrap.likelihood.patterns import distinct_columns
 from revwrap.likelihood.simulation import evolve
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
-from revwrap.models.rates import Floats, rate_matrix, transition_matrices
+from revwrap.models.rates import rate_matrix, transition_matrices
 
 SHORTEST_BRANCH = 1e-6  # a given tree may have no length where the data have a change
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.adequacy.bit_sets import Words, difference_range
-from revwrap.adequacy.epistasis import Bases
 from revwrap.data.alignment import MISSING
+from revwrap.data.arrays import Bases
 
 Counts = NDArray[np.int64]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.adequacy.epistasis import Bases, most_informative_partners
+from revwrap.adequacy.epistasis import most_informative_partners
 from revwrap.adequacy.pair_scores import Scored, distinct_pairs, pair_keys, searched_columns
 from revwrap.data.alignment import MISSING, NO_PAIRS, Pairs
-from revwrap.models.rates import Floats
+from revwrap.data.arrays import Bases, Floats
 
 FALSE_DISCOVERY_RATE = 0.05
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.adequacy.epistasis import Bases
 from revwrap.data.alignment import MISSING, Pairs
+from revwrap.data.arrays import Bases, Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.column_kernels import Singles, screen_pairs
 from revwrap.likelihood.column_scorer import ColumnScorer
-from revwrap.models.rates import Floats, gamma_rates, rate_matrix, transition_matrices
+from revwrap.models.rates import gamma_rates, rate_matrix, transition_matrices
 
 Columns = NDArray[np.int64]
 

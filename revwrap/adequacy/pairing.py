@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from revwrap.adequacy.column_null import SHORTEST_BRANCH, column_replicates
-from revwrap.adequacy.epistasis import Bases
 from revwrap.adequacy.pair_lists import (
     FALSE_DISCOVERY_RATE,
     are_among,
@@ -35,10 +34,10 @@ from revwrap.adequacy.pair_scores import (
 )
 from revwrap.adequacy.predictive import PredictiveTest
 from revwrap.data.alignment import MISSING, NO_PAIRS, Alignment, Pairs
+from revwrap.data.arrays import Bases, Floats
 from revwrap.data.structure_files import format_dot_bracket
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis
-from revwrap.models.rates import Floats
 from revwrap.runs.samples import Sample
 from revwrap.runs.seeds import derive_seeds
 

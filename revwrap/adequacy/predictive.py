@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.adequacy.epistasis import Bases, epistasis_statistics
+from revwrap.adequacy.epistasis import epistasis_statistics
+from revwrap.data.arrays import Bases
 
 # Computes one or more named statistics.
 Statistics = Callable[[Bases], Mapping[str, float]]

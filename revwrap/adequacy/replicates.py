@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.data.alignment import MISSING
+from revwrap.data.arrays import Floats
 from revwrap.engine import Draw, Engine
 from revwrap.models.analysis import Analysis
 from revwrap.runs.samples import Sample
 from revwrap.runs.seeds import derive_seeds
-
-Floats = NDArray[np.float64]
 
 _EM_STEPS = 60  # the slow categories are hard to tell apart: 20 steps left G93 with false alarms
 

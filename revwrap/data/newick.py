@@ -8,7 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from revwrap.data.nexus import QUOTED, commands, is_nexus, quote, statements, unquote
+from revwrap.data.nexus import (
+    QUOTED,
+    commands,
+    is_nexus,
+    listed_names,
+    quote,
+    statements,
+    translation_table,
+    unquote,
+)
 from revwrap.data.taxa import check_taxa
 from revwrap.data.text import excerpt, naming, read_text
 from revwrap.data.tree import Tree
@@ -45,12 +54,11 @@ def parse_newick(text: str) -> Tree:
 def _nexus_trees(text: str) -> Iterator[Tree]:
     names: dict[str, str] = {}
     for block, command, body in commands(text):
-        if command in ("taxlabels", "translate"):
-            words = [unquote(word) for word in re.findall(rf"{QUOTED}|[^\s,]+", body)]
-            if command == "translate":
-                names = dict(zip(words[::2], words[1::2], strict=False))
-            else:  # A tree may then give a taxon by its number.
-                names = {str(i): name for i, name in enumerate(words, 1)} | {w: w for w in words}
+        if command == "translate":
+            names = translation_table(body)
+        elif command == "taxlabels":  # A tree may then give a taxon by its number.
+            words = listed_names(body)
+            names = {str(i): name for i, name in enumerate(words, 1)} | {w: w for w in words}
         elif block == "trees" and command in ("tree", "utree"):
             tree = _parse(re.sub(rf"\A(?:{QUOTED}|[^=])*+=", "", body))
             yield replace(tree, taxa=check_taxa([names.get(tip, tip) for tip in tree.taxa]))

@@ -64,6 +64,17 @@ def commands(text: str) -> Iterator[tuple[str, str, str]]:
         yield block, name, body
 
 
+def listed_names(body: str) -> list[str]:
+    """The words of a TRANSLATE or TAXLABELS command. BEAST may put one in double quotes."""
+    words = re.findall(rf'"([^"]*)"|({QUOTED}|[^\s,]+)', body)
+    return [double_quoted or unquote(word) for double_quoted, word in words]
+
+
+def translation_table(body: str) -> dict[str, str]:
+    words = listed_names(body)
+    return dict(zip(words[::2], words[1::2], strict=False))
+
+
 def quote(name: str) -> str:
     """A name as one word of NEXUS or Newick."""
     return name if re.fullmatch(r"[A-Za-z0-9_.]+", name) else "'" + name.replace("'", "''") + "'"

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from revwrap.data.chain import Chain
-from revwrap.data.text import read_text
+from revwrap.data.chain import PROBABILITIES, Chain
+from revwrap.data.nexus import commands, translation_table
+from revwrap.data.text import naming, read_text
 from revwrap.data.tree_traces import scan_trees
 from revwrap.errors import InputError
 
@@ -24,8 +25,6 @@ _HEADER = re.compile(r'"?(?:iteration|gen|sample|state)"?([\t,; ])', re.IGNORECA
 _NUMBER = re.compile(r"[-+]?(\.?\d|nan|inf)", re.IGNORECASE)
 _TREE = re.compile(r"(\[&\w\]\s*)?\(")
 _NEXUS_TREE = re.compile(r"tree\s+(?:\*\s*)?([^\s=\[]+)\s*(?:\[[^\]]*\]\s*)*=\s*", re.IGNORECASE)
-_TRANSLATE = re.compile(r"^translate\s((?:'[^']*'|[^;'])*);", re.IGNORECASE | re.MULTILINE)
-_TRANSLATION = re.compile(r"""([^\s,]+)\s+(?:'((?:[^']|'')*)'|"([^"]*)"|([^\s,]+))""")
 
 Lines = list[tuple[int, str]]  # with their 1-based numbers
 
@@ -170,7 +169,7 @@ def _json_table(path: Path, lines: Lines, ended: bool) -> _Table:
             lines = _without_torn_line(path, lines, torn=True)
     header = list(dict.fromkeys(name for record in records for name in record))
     # RevBayes leaves out a log probability that is 0.
-    omitted = dict.fromkeys(["Posterior", "Likelihood", "Prior"], 0)
+    omitted = dict.fromkeys(PROBABILITIES, 0)
     rows = [[str(record.get(name, omitted.get(name))) for name in header] for record in records]
     return _Table(path, header, rows, [n for n, _ in lines])
 
@@ -180,11 +179,9 @@ def _nexus_table(path: Path, lines: Lines) -> _Table:
     if not trees:
         raise NotATraceError(f"{path} is a NEXUS file with no trees, not a tree trace.")
     preamble = "\n".join(line for n, line in lines if n < trees[0][0])
-    translation = {
-        key: quoted.replace("''", "'") or double_quoted or bare
-        for table in _TRANSLATE.findall(preamble)
-        for key, quoted, double_quoted, bare in _TRANSLATION.findall(table)
-    }
+    with naming(path):
+        tables = {name: body for _, name, body in commands(preamble)}
+    translation = translation_table(tables.get("translate", ""))
     last = lines[-1][1]
     torn = not last.endswith(";") and not last.lower().startswith(("e", "["))
     if _without_torn_line(path, lines, torn)[-1][0] < trees[-1][0]:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from revwrap.data.arrays import Floats
 from revwrap.data.chain import Chain
 from revwrap.data.splits import find_splits
 from revwrap.data.tree_traces import reorder_tips
 from revwrap.diagnostics import ess
 from revwrap.diagnostics.convergence import FEWEST_SAMPLES
-from revwrap.diagnostics.ess import Floats
 from revwrap.diagnostics.mixing import (
     LISTED_FREQUENCY,
     Events,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from revwrap.data.arrays import Floats
 from revwrap.data.chain import Chain
 from revwrap.diagnostics import ess
 from revwrap.diagnostics.mixing import Events, Mixing, aligned
@@ -305,6 +306,6 @@ def _too_few(
         yield Problem(finding, rule.ess / max(failed.iloc[0], 1))
 
 
-def _ks_distance(runs: ess.Floats) -> float:
+def _ks_distance(runs: Floats) -> float:
     below = np.array([np.searchsorted(np.sort(run), runs.ravel(), side="right") for run in runs])
     return float(np.ptp(below, axis=0).max() / runs.shape[1])

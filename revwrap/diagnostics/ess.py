@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, special
 
-Floats = NDArray[np.float64]
+from revwrap.data.arrays import Floats
+
 Draws = NDArray[np.float64 | np.bool_]
 
 _BATCH_VALUES = 250_000

@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from revwrap.data.arrays import Floats
 from revwrap.data.chain import ROOT, Chain
 from revwrap.data.splits import Splits, find_splits
 from revwrap.diagnostics import ess
-from revwrap.diagnostics.ess import Draws, Floats
+from revwrap.diagnostics.ess import Draws
 
 TREE_LENGTH_COLUMNS = ("TL", "TL{all}", "Tree.treeLength", "treeLength", "tree_length")
 LIKELIHOOD_COLUMNS = ("Likelihood", "likelihood", "LnL", "lnLike")

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.arrays import Floats
 from revwrap.data.splits import Splits
-from revwrap.diagnostics.ess import Floats, autocorrelation_time
+from revwrap.diagnostics.ess import autocorrelation_time
 
 MOST_TREES_FOR_ESS = 2_000
 _MOST_TREES_MAPPED = 600

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.data.alignment import MISSING
+from revwrap.data.arrays import Bases
 from revwrap.jit import inner, kernel
 from revwrap.likelihood.elementary import LOG_2, log
 from revwrap.likelihood.lanes import (
@@ -28,7 +29,6 @@ from revwrap.likelihood.lanes import (
 from revwrap.likelihood.pruning import Pruning, locate, send, set_transitions
 from revwrap.likelihood.topology import forget, tip_count
 
-Bases = NDArray[np.uint8]
 Members = NDArray[np.int64]
 Singles = NDArray[np.float32]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from revwrap.data.arrays import Bases, Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.column_kernels import (
     BATCH,
-    Bases,
     Members,
     Singles,
     branch_posteriors,
@@ -17,7 +17,6 @@ from revwrap.likelihood.patterns import Patterns
 from revwrap.likelihood.process import ALPHA, P_INV, set_process
 from revwrap.likelihood.topology import import_tree
 from revwrap.likelihood.tree_likelihood import allocate, parameter_vector
-from revwrap.models.rates import Floats
 
 
 class ColumnScorer:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from revwrap.data.arrays import Floats
 from revwrap.jit import inner, kernel
 from revwrap.likelihood.lanes import (
     FOUR,
@@ -25,7 +26,7 @@ from revwrap.likelihood.process import ALPHA, ER, P_INV, PI, set_process
 from revwrap.likelihood.pruning import Part, Pruning, Values, edge_score, locate, send, tabulate
 from revwrap.likelihood.rearrangement import step
 from revwrap.likelihood.topology import Integers, forget, import_tree, tip_count
-from revwrap.models.rates import EXCHANGE, Floats, gamma_rates, rate_matrix, spectrum
+from revwrap.models.rates import EXCHANGE, gamma_rates, rate_matrix, spectrum
 
 _MESSAGE = 4 * WIDTH  # from a message's start to its row of exponents
 _SAME_EIGENVALUE = 1e-7

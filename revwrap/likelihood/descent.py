@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.arrays import Floats
 from revwrap.jit import kernel
-from revwrap.models.rates import Floats
 
 
 @kernel

@@ -1,8 +1,9 @@
 """Loading a substitution process into the pruning kernels."""
 
+from revwrap.data.arrays import Floats
 from revwrap.jit import kernel
 from revwrap.likelihood.pruning import Part
-from revwrap.models.rates import Floats, gamma_rates, rate_matrix, spectrum
+from revwrap.models.rates import gamma_rates, rate_matrix, spectrum
 
 # Where each parameter lies in the flat vector that kernels take. An infinite alpha is equal rates.
 ER, PI, ALPHA, P_INV, DF, D, PARAMETER_COUNT = 0, 6, 10, 11, 12, 28, 29

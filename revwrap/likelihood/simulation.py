@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.descent import descend
-from revwrap.models.rates import Floats, gamma_rates, rate_matrix, transition_matrices
+from revwrap.models.rates import gamma_rates, rate_matrix, transition_matrices
 
 Categories = NDArray[np.int64]
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
+from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.lanes import FOUR, SIXTEEN, WIDTH, aligned_zeros
@@ -14,7 +15,7 @@ from revwrap.likelihood.patterns import Patterns, site_patterns
 from revwrap.likelihood.process import set_process
 from revwrap.likelihood.pruning import Pruning, part_dtype, score_afresh
 from revwrap.likelihood.topology import NOWHERE, empty_topology, import_tree
-from revwrap.models.rates import GAMMA_CATEGORIES, Floats
+from revwrap.models.rates import GAMMA_CATEGORIES
 
 # The square of the floor is still a normal number.
 _FLOORS: dict[type, float] = {np.float32: 1e-18, np.float64: 1e-150}

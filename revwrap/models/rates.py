@@ -6,11 +6,9 @@ import numpy as np
 from llvmlite import binding
 from numba import types
 from numba.extending import get_cython_function_address
-from numpy.typing import NDArray
 
+from revwrap.data.arrays import Floats
 from revwrap.jit import kernel
-
-Floats = NDArray[np.float64]
 
 GAMMA_CATEGORIES = 4
 

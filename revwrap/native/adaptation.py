@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from revwrap.models.rates import Floats
+from revwrap.data.arrays import Floats
 
 # No coordinate's prior is much wider than this, so a flatter posterior is a numerical accident.
 _LARGEST_SD = 2.0

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 import revwrap
 from revwrap.data.alignment import Alignment, Pairs
+from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.engine import Draw, Sampling
 from revwrap.likelihood.simulation import draw_categories, simulate_pairs, simulate_sites
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.analysis import Analysis
-from revwrap.models.rates import Floats
 from revwrap.native.run import Report, Run
 from revwrap.native.sampler import NativeSampler, burnin_for, in_parallel
 

@@ -8,9 +8,9 @@ import math
 
 from numpy.random import Generator
 
+from revwrap.data.arrays import Floats
 from revwrap.jit import inner
 from revwrap.likelihood.process import ALPHA, ER, PI
-from revwrap.models.rates import Floats
 from revwrap.native.state import POSITION_SIZE, State, Status
 
 

@@ -4,9 +4,9 @@ import math
 
 from numpy.random import Generator
 
+from revwrap.data.arrays import Floats
 from revwrap.jit import inner
 from revwrap.likelihood.process import ALPHA, ER, PI
-from revwrap.models.rates import Floats
 from revwrap.native.edge_moves import accepts
 from revwrap.native.state import FIXED, LOG_LENGTH, POSITION_SIZE, Proposal, State, Status
 from revwrap.native.target import log_mu_prior

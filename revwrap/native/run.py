@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.arrays import Floats
 from revwrap.data.tree import Tree
 from revwrap.likelihood.process import ALPHA, DF, ER, P_INV, PARAMETER_COUNT, PI, D
 from revwrap.likelihood.starting_tree import parsimony_sets, starting_tree
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.analysis import LOG_MU_SD, Analysis
-from revwrap.models.rates import Floats
 from revwrap.native.adaptation import blend, laplace
 from revwrap.native.generation import SAMPLE, advance
 from revwrap.native.state import EDGE, FIXED, LOG_LENGTH, POSITION_SIZE, STATUS, Proposal, State

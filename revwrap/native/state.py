@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.arrays import Floats
 from revwrap.likelihood.parsimony import Parsimony
 from revwrap.likelihood.process import PARAMETER_COUNT
 from revwrap.likelihood.pruning import Pruning
-from revwrap.models.rates import Floats
 
 Status = Any  # a record of STATUS
 

@@ -2,11 +2,11 @@
 
 import math
 
+from revwrap.data.arrays import Floats
 from revwrap.jit import inner, kernel
 from revwrap.likelihood.process import ALPHA, DF, ER, P_INV, PI, D, set_process
 from revwrap.likelihood.pruning import score_afresh
 from revwrap.likelihood.topology import Topology
-from revwrap.models.rates import Floats
 from revwrap.native.state import LOG_LENGTH, POSITION_SIZE, State, Status
 
 # Beyond this the priors have no mass to speak of, and the rate matrix would lose precision.

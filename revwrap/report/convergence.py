@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from revwrap.data.arrays import Floats
 from revwrap.data.chain import Chain
 from revwrap.diagnostics.consensus import consensus_tree
 from revwrap.diagnostics.convergence import Convergence
-from revwrap.diagnostics.ess import Floats
 from revwrap.diagnostics.mixing import LIKELIHOOD_COLUMNS, TREE_LENGTH_COLUMNS, Mixing
 from revwrap.report.blocks import Block, Plot, Verdict
 from revwrap.report.page import Section

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from revwrap.data.arrays import Floats
 from revwrap.data.splits import find_splits
 from revwrap.data.tree import TreeSample
 from revwrap.diagnostics.mixing import split_name
-from revwrap.models.rates import Floats
 from revwrap.progress import progress
 from revwrap.selection.fitter_pool import FitterPool
 from revwrap.selection.fitting import Fit, Fitter

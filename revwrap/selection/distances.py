@@ -5,8 +5,8 @@ import logging
 import numpy as np
 
 from revwrap.data.alignment import Alignment
+from revwrap.data.arrays import Floats
 from revwrap.data.tree import Tree
-from revwrap.models.rates import Floats
 
 log = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from revwrap.data.alignment import Alignment
+from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.derivatives import score_with_gradient
@@ -20,7 +21,6 @@ from revwrap.likelihood.process import ALPHA, ER, P_INV, PARAMETER_COUNT, PI
 from revwrap.likelihood.starting_tree import parsimony_length
 from revwrap.likelihood.tree_likelihood import TreeLikelihood, parameter_vector
 from revwrap.models.model import Model
-from revwrap.models.rates import Floats
 from revwrap.selection.quasi_newton import Corrections, Guess, Peak, maximise
 
 LARGEST_ALPHA = 1e7

@@ -8,10 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from revwrap.adequacy.epistasis import Bases, g93
+from revwrap.adequacy.epistasis import g93
 from revwrap.adequacy.predictive import PredictiveTest
 from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.data.alignment import MISSING, Alignment
+from revwrap.data.arrays import Bases
 from revwrap.models.analysis import Analysis
 from revwrap.native.engine import NativeEngine
 from revwrap.progress import progress

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from revwrap.models.rates import Floats
+from revwrap.data.arrays import Floats
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 Guess = Callable[[Floats], Floats]

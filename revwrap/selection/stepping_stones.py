@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from revwrap.data.arrays import Floats
 from revwrap.diagnostics.ess import effective_sizes
 from revwrap.engine import Engine, Sampling
 from revwrap.errors import RevwrapError
 from revwrap.models.analysis import Analysis
-from revwrap.models.rates import Floats
 
 LARGEST_ERROR = 1.0
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from revwrap.data.arrays import Floats
 from revwrap.progress import progress
 from revwrap.study.responses import RESPONSES, Transform, transformed
-from revwrap.study.spline import HIGHEST_R, LOWEST_R, Floats, Spline, fit_worth
+from revwrap.study.spline import HIGHEST_R, LOWEST_R, Spline, fit_worth
 
 BOOTSTRAPS = 100
 

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.interpolate import BSpline
 from scipy.optimize import minimize_scalar, nnls
 
-Floats = NDArray[np.float64]
+from revwrap.data.arrays import Floats
 
 LOWEST_R, HIGHEST_R = -1.0, 2.0
 _STEP = 0.5

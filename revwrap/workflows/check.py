@@ -13,12 +13,13 @@ import pandas as pd
 from cyclopts import Parameter
 
 from revwrap.adequacy.descriptive import descriptive_statistics
-from revwrap.adequacy.epistasis import Bases, epistasis_statistics
+from revwrap.adequacy.epistasis import epistasis_statistics
 from revwrap.adequacy.pairing import Pairing, search_pairs
 from revwrap.adequacy.predictive import PredictiveTest, Statistics, predictive_tests
 from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.adequacy.verdict import TITLES, Dependence
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
+from revwrap.data.arrays import Bases
 from revwrap.engine import Engine
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis

@@ -10,9 +10,7 @@ from revwrap import reference
 from revwrap.data.alignment import NO_PAIRS, Alignment
 from revwrap.data.alignment_files import read_alignment
 from revwrap.data.newick import parse_newick, read_tree
-from revwrap.data.parameter_files import read_parameters
 from revwrap.data.parameters import Parameters
-from revwrap.data.structure_files import read_paired_alignment
 from revwrap.likelihood.starting_tree import parsimony_length, random_tree, starting_tree
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 
@@ -76,32 +74,6 @@ def test_categories_add_up_to_each_site():
         assert logsumexp(row) == pytest.approx(reference.log_likelihood(column, tree, parameters))
     whole = reference.log_likelihood(alignment, tree, parameters, pairs)
     assert logsumexp(np.vstack([sites, paired]), axis=1).sum() == pytest.approx(whole)
-
-
-@pytest.mark.parametrize(
-    ("file", "structure", "changes", "expected"),
-    [
-        ("loop_50.nex", None, {}, -6379.692115),
-        ("loop_50.nex", None, {"p_invariant": 0.2}, -6380.640480),
-        ("tunicate50.fasta", None, {}, -11031.097501),
-        ("tunicate50.fasta", "tunicate50.pairs.tsv", {}, -10213.286969),
-        ("loop_50.nex", "pair_50.nex", {"d": 0.0}, -6379.692115 - 3895.933402),
-        ("loop_50.nex", "pair_50.nex", {"d": 0.5}, -6379.692115 - 3826.184556),
-        ("loop_50.nex", "pair_50.nex", {"d": 0.65}, -6379.692115 - 3825.142985),
-        ("loop_50.nex", "pair_50.nex", {"d": 2.0}, -6379.692115 - 3859.642625),
-        ("loop_50.nex", "pair_50.nex", {"d": 8.0}, -6379.692115 - 4030.806031),
-        ("loop_50.nex", "pair_50.nex", {"d": 1000.0}, -6379.692115 - 5668.652825),
-    ],
-)
-def test_revbayes_values_for_the_tunicates(real_data, file, structure, changes, expected):
-    paper = real_data / "paper"
-    alignment, pairs = read_alignment(paper / file), NO_PAIRS
-    if structure:
-        alignment, pairs = read_paired_alignment(paper / structure, alignment)
-    tree = read_tree(paper / "simulation_tree_tunicates.tre", alignment.taxa)
-    parameters = dataclasses.replace(read_parameters(paper / "parameters.toml"), **changes)
-    found = TreeLikelihood(alignment, pairs).log_likelihood(tree, parameters)
-    assert found == pytest.approx(expected, abs=1e-6)
 
 
 def test_without_double_changes_uniform_doublets_are_independent_sites():

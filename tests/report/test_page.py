@@ -1,3 +1,4 @@
+import html
 import math
 from xml.etree import ElementTree
 
@@ -19,7 +20,7 @@ def test_users_text_stays_text_everywhere(tmp_path):
     with claim_folder(OutputSettings(output=tmp_path), "", {}) as folder:
         page = write_report(folder, HOSTILE, [section], HOSTILE + " (Yang 1994)").read_text("utf-8")
     assert "<b>" not in page
-    assert page.count("&quot;&gt;&lt;b&gt;") == 13
+    assert html.unescape(page).count(HOSTILE) == 13
     assert HOSTILE in ElementTree.parse(tmp_path / "figures/named.svg").getroot().itertext()
     assert "Yang Z. 1994" in page
     assert "Goldman" not in page
