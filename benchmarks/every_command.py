@@ -3,12 +3,14 @@
     python benchmarks/every_command.py [--sizes small usual large]
 
 Each runs on the native engine and all cores. A function is timed in a process that has already
-run it on a tiny input, as in a notebook. `run` is left out, since its time is RevBayes's.
+run it on a tiny input, as in a notebook. `run` is left out, since its time is RevBayes's, and
+`effective-length` stands for `study run`, which does its work.
 """
 
 import argparse
 import contextlib
 import random
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -44,10 +46,16 @@ def calls(size: str) -> Iterator[Call]:
     yield "absolute-fit", data, seed | {"replicates": 39}
     stones = {"models": ["HKY+G"], "stones": 10, "generations": 40, "runs": 2}
     yield "bayes-factor", data, native | seed | stones
+    doublets = {"model": "doublet+G", "structure": "data.pairs.tsv", "tree": "tree.tre"}
+    yield "infer", data, native | seed | doublets | {"generations": 100, "output": "doublet"}
+    yield "effective-length", ["doublet"], seed | {"replicates": 1, "output": "length"}
+    yield "study status", ["length/study"], {}
+    yield "worth", ["length/study"], {"knots": 2}
+    yield "study report", ["length/study"], {}
 
 
 def command_line(name: str, subjects: list[str], options: dict[str, Any]) -> list[str]:
-    words = [*REVWRAP, name, *(["--tree"] if name == "simulate" else []), *subjects]
+    words = [*REVWRAP, *name.split(), *(["--tree"] if name == "simulate" else []), *subjects]
     for key, value in options.items():
         words += [f"--{key.replace('_', '-')}", str(value[0] if key == "models" else value)]
     return words
@@ -78,7 +86,7 @@ def main() -> None:
         with folder_with_tree(size):
             for name, subjects, options in calls(size):
                 start = time.perf_counter()
-                getattr(revwrap, name.replace("-", "_"))(*subjects, **options)
+                getattr(revwrap, re.sub("[- ]", "_", name))(*subjects, **options)
                 print(f"{size} function {name}: {time.perf_counter() - start:.2f} s")
 
 
