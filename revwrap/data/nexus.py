@@ -65,14 +65,25 @@ def commands(text: str) -> Iterator[tuple[str, str, str]]:
 
 
 def listed_names(body: str) -> list[str]:
-    """The words of a TRANSLATE or TAXLABELS command. BEAST may put one in double quotes."""
-    words = re.findall(rf'"([^"]*)"|({QUOTED}|[^\s,]+)', body)
-    return [double_quoted or unquote(word) for double_quoted, word in words]
+    """The words of a TAXLABELS command."""
+    return [unquote(word) for word in re.findall(rf"{QUOTED}|[^\s,]+", body)]
 
 
 def translation_table(body: str) -> dict[str, str]:
-    words = listed_names(body)
-    return dict(zip(words[::2], words[1::2], strict=False))
+    """Of a TRANSLATE command. Samplers write names in double quotes, or with bare brackets."""
+    entries: list[list[str]] = [[]]
+    for word in re.findall(rf'"[^"]*"|{QUOTED}|\[[^\]]*\]|[^\s,]+|,', body):
+        if word == ",":
+            entries.append([])
+        elif word[0] != "[":
+            entries[-1].append(word.strip('"') if word[0] == '"' else unquote(word))
+    for entry in entries:
+        if len(entry) not in (0, 2):
+            raise InputError(
+                f"TRANSLATE has {excerpt(' '.join(entry))} where a number and a name belong. Put "
+                "commas between the taxa, and single quotes round a name with spaces."
+            )
+    return {entry[0]: entry[1] for entry in entries if entry}
 
 
 def quote(name: str) -> str:

@@ -31,7 +31,7 @@ def parse_table(text: str, headings: Sequence[str]) -> pd.DataFrame | None:
             names = [name.lower() for name in header]
             if all(heading.lower() in names for heading in headings):
                 if delimiter == ";":
-                    _refuse_thousands(lines[start + 1 :], start + 2)
+                    lines = _with_thousands_marked(text).split("\n")
                 below = enumerate((_cells(row, delimiter) for row in lines[start + 1 :]), start + 2)
                 return _table(names, {n: r for n, r in below if any(r) and r != header}, headings)
     return None
@@ -41,18 +41,15 @@ def is_comment(line: str) -> bool:
     return line.startswith("#") and not line.startswith(_SPREADSHEET_ERRORS)
 
 
-def _refuse_thousands(lines: list[str], first: int) -> None:
-    """Among semicolons 1.000 may be a thousand, unless other cells show a decimal point."""
-    cells = [
-        (n, cell.strip(' "')) for n, line in enumerate(lines, first) for cell in line.split(";")
-    ]
-    pointed = [(line, cell) for line, cell in cells if re.fullmatch(r"-?\d+\.\d+", cell)]
-    if pointed and all(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for _, cell in pointed):
-        line, cell = pointed[0]
-        raise InputError(
-            f"line {line} has {cell}, whose point may mark thousands or decimals. Write thousands "
-            "with no mark, and decimals with a comma."
-        )
+def _with_thousands_marked(text: str) -> str:
+    """Among semicolons 1.000 may be a thousand, unless other cells show a decimal point.
+
+    Such a cell is then no longer a number, and is refused if its column is used.
+    """
+    pointed = re.compile(r'(?m)(?:^|(?<=[; "]))-?\d+\.\d+(?=[ "]*(?:;|$))')
+    if all(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in pointed.findall(text)):
+        return pointed.sub(r"\g<0> (thousands or decimals?)", text)
+    return text
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

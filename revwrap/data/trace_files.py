@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from revwrap.data.chain import PROBABILITIES, Chain
-from revwrap.data.nexus import commands, translation_table
+from revwrap.data.nexus import translation_table
 from revwrap.data.text import naming, read_text
 from revwrap.data.tree_traces import scan_trees
 from revwrap.errors import InputError
@@ -25,6 +25,7 @@ _HEADER = re.compile(r'"?(?:iteration|gen|sample|state)"?([\t,; ])', re.IGNORECA
 _NUMBER = re.compile(r"[-+]?(\.?\d|nan|inf)", re.IGNORECASE)
 _TREE = re.compile(r"(\[&\w\]\s*)?\(")
 _NEXUS_TREE = re.compile(r"tree\s+(?:\*\s*)?([^\s=\[]+)\s*(?:\[[^\]]*\]\s*)*=\s*", re.IGNORECASE)
+_TRANSLATE = re.compile(r"^translate\s((?:'[^']*'|[^;'])*);", re.IGNORECASE | re.MULTILINE)
 
 Lines = list[tuple[int, str]]  # with their 1-based numbers
 
@@ -180,8 +181,7 @@ def _nexus_table(path: Path, lines: Lines) -> _Table:
         raise NotATraceError(f"{path} is a NEXUS file with no trees, not a tree trace.")
     preamble = "\n".join(line for n, line in lines if n < trees[0][0])
     with naming(path):
-        tables = {name: body for _, name, body in commands(preamble)}
-    translation = translation_table(tables.get("translate", ""))
+        translation = translation_table(",".join(_TRANSLATE.findall(preamble)))
     last = lines[-1][1]
     torn = not last.endswith(";") and not last.lower().startswith(("e", "["))
     if _without_torn_line(path, lines, torn)[-1][0] < trees[-1][0]:

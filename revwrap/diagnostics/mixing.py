@@ -22,6 +22,7 @@ _DENSITIES = re.compile(r"posterior|prior|lnpr|lnprior|joint", re.IGNORECASE)
 _CATEGORIES = re.compile(r"submodel|gtrsubmodel(\{.*\})?")
 _BRANCH_LENGTHS = re.compile(r"bl|br_?lens?|branch_?lengths?", re.IGNORECASE)
 _ASDSF_CUTOFF = 0.05
+_FEWEST_IN_USE = 100
 LISTED_FREQUENCY = 0.02  # a split that is rarer in every run is left out of the table
 
 
@@ -111,7 +112,8 @@ class Mixing:
         table = _summaries(pooled)
         if {"alpha", "use_gamma"} <= {*pooled}:  # while it is switched off, it follows its prior
             in_use = pooled.loc[pooled["use_gamma"] == 1, ["alpha"]]
-            table.loc["alpha"] = _summaries(in_use).iloc[0] if len(in_use) else np.nan
+            enough = len(in_use) >= _FEWEST_IN_USE
+            table.loc["alpha"] = _summaries(in_use).iloc[0] if enough else np.nan
         sizes, rhat = ess.rank_diagnostics(self.draws)
         rhat = np.where(self.roles != "constant", rhat, np.nan)
         return table.assign(ess=sizes, rhat=rhat, role=self.roles).rename_axis("parameter")

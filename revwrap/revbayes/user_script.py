@@ -79,10 +79,9 @@ class UserScript:
         texts = rev_text.texts_in("\n".join([self.assignments, self.text, *self.sourced.values()]))
         starts = [text for text in texts if _is_absolute(text) and text.strip("/~")]
         ends = ["", *(text.lstrip("/") for text in texts)]
-        patterns = {
-            glob.escape(os.path.expanduser(start + joint + end)) + "*"  # noqa: PTH111
-            for start, joint, end in itertools.product(starts, ("", "/"), ends)
-        }
+        joined = map("".join, itertools.product(starts, ("", "/"), ends))
+        beginnings = set(map(os.path.expanduser, joined))
+        patterns = [glob.escape(name) + "*" for name in beginnings if not os.path.isdir(name)]  # noqa: PTH112
         found = {Path(name) for pattern in patterns for name in glob.iglob(pattern)}  # noqa: PTH207
         return sorted(p for p in found if p.is_file() and p.suffix not in _OUTPUT_SUFFIXES)
 
@@ -160,7 +159,9 @@ def _render(text: str, path: Path, variables: Mapping[str, object]) -> str:
 
 
 def _refuse_shared_output(script: UserScript, path: Path) -> None:
-    for name, text in {path: script.text, **script.sourced}.items():
+    named = set(map(Path, rev_text.texts_in(script.text)))
+    surely_sourced = {name: text for name, text in script.sourced.items() if name in named}
+    for name, text in {path: script.text, **surely_sourced}.items():
         if line := rev_text.absolute_output_line(text, script.assignments + script.text):
             raise InputError(
                 f"{name}, line {line}: with an absolute path, every run would write the same "

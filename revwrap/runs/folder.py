@@ -200,6 +200,8 @@ def _remove_results(folder: Path, names: list[str], inputs: Sequence[PathSource]
             shutil.rmtree(target)
         else:
             target.unlink(missing_ok=True)
+        if target.parent.is_dir() and not any(target.parent.iterdir()):
+            target.parent.rmdir()
 
 
 def _versions() -> dict[str, str]:

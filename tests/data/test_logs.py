@@ -192,3 +192,11 @@ def test_real_combined_logs_hold_the_runs_beside_them(real_data, combined):
     folder = real_data / "revbayes-1.4.0/two_runs"
     for chain, alone in zip(read_chains(folder / combined), read_chains(folder), strict=True):
         assert np.array_equal(chain.values, alone.values[list(chain.values)])
+
+
+def test_translated_names_keep_their_brackets(saved):
+    text = "#NEXUS\nbegin trees;\ntranslate\n{};\ntree a = (1:1,2:1,(3:1,4:1):1);\nend;\n"
+    (chain,) = read_chains(saved(text.format("1 A[1]_x, 2 \"B [x] b\", 3 'C,c' [why], 4 D")))
+    assert chain.trees.taxa == ("A[1]_x", "B [x] b", "C,c", "D")
+    with pytest.raises(InputError, match="'1 A a' where a number and a name"):
+        read_chains(saved(text.format("1 A a, 2 B, 3 C, 4 D")))

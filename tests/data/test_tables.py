@@ -10,6 +10,7 @@ SPELLINGS = [
     "n,y\n1,0.5\n2,-3\n",
     "My results, 2024\n\nY ; N\n0,5 ; 1\n;\n-3 ; 2\n",
     "n;y\n1.000;0.5\n2.000;-3\n",
+    "n;y;unused\n1;0,5;2.345\n2;-3;1.702\n",
     '"n" "y"\n"a" 1 0.5\n"b" 2 -3\n',
     "# n y\nn\ty\t\n1\t5e-1\t\nn\ty\t\n2.0\t-3\n",
 ]
@@ -25,7 +26,7 @@ def test_every_spelling_gives_the_same_numbers(text):
     ("text", "message"),
     [
         ("n\ty\n1\t1,234\n", "line 2 has '1,234' under y"),
-        ("n;y\n1;0,5\n2;1.000\n", "line 3 has 1.000, whose point"),
+        ("n;y\n1;0,5\n2;1.000\n", "line 3 has '1.000 .thousands or"),
         ("n,y\n1,2\n3\n", "line 3 has 1 cells"),
         ("n,y,y\n1,2,3\n", "two columns are headed 'y'"),
     ],

@@ -116,6 +116,7 @@ def test_changed_data_at_an_absolute_path_are_run_again(rb, home):
         (home.parent / "x.txt").write_text(value + "\n")
         folder = revwrap.run("a.Rev", runs=1).folder
         assert (folder / "run_1/said.txt").read_text().strip() == value
+    (home.parent / "notes.txt").write_text("unrelated")
     assert revwrap.run("a.Rev", runs=1).folder == folder
 
 

@@ -86,3 +86,8 @@ def test_overwriting_never_replaces_a_file_that_is_not_ours(tmp_path, name):
     with pytest.raises(InputError, match="not a result"), claim(tmp_path, overwrite=True) as folder:
         folder.write("alignment.nex", "ours")
     assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_subfolder_that_overwriting_empties_can_be_used_again(used):
+    with claim(used, model="HKY", overwrite=True) as folder:
+        assert not folder.reserve("figures").exists()
