@@ -127,7 +127,7 @@ def worst_split_error(real_data, name, settings, seed):
         ("DS1", [0]),
         pytest.param("DS1", range(1, 21), marks=pytest.mark.long),
         pytest.param("DS2", [1, 2], marks=pytest.mark.long),
-        pytest.param("DS7", [1], marks=pytest.mark.long),
+        pytest.param("DS7", [0, 1], marks=pytest.mark.long),
     ],
 )
 def test_default_runs_match_long_mrbayes_runs(real_data, name, seeds):
@@ -135,6 +135,6 @@ def test_default_runs_match_long_mrbayes_runs(real_data, name, seeds):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("name", "generations"), [("DS1", 15_000), ("DS2", 4000), ("DS7", 5000)])
+@pytest.mark.parametrize(("name", "generations"), [("DS1", 15_000), ("DS2", 4000), ("DS7", 30_000)])
 def test_long_runs_match_long_mrbayes_runs(real_data, name, generations):
     assert worst_split_error(real_data, name, SamplingSettings(generations=generations), 0) < 0.03
