@@ -43,6 +43,7 @@ def test_damage_gives_numbers_or_our_error(text):
         try:
             table = parse_table(copy, ["n", "y"])
             assert table is None or numbers(table["y"]).dtype.kind in "if"
+            assert table is None or len(numbers(table["y"])) == len(table)
         except InputError:
             refused += 1
     assert refused

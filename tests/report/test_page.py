@@ -1,4 +1,3 @@
-import html
 import math
 from xml.etree import ElementTree
 
@@ -20,7 +19,7 @@ def test_users_text_stays_text_everywhere(tmp_path):
     with claim_folder(OutputSettings(output=tmp_path), "", {}) as folder:
         page = write_report(folder, HOSTILE, [section], HOSTILE + " (Yang 1994)").read_text("utf-8")
     assert "<b>" not in page
-    assert html.unescape(page).count(HOSTILE) == 13
+    assert page.replace("&#34;", "&quot;").count("&quot;&gt;&lt;b&gt;") == 13
     assert HOSTILE in ElementTree.parse(tmp_path / "figures/named.svg").getroot().itertext()
     assert "Yang Z. 1994" in page
     assert "Goldman" not in page

@@ -25,9 +25,9 @@ q()
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    (tmp_path / "work").mkdir()
-    monkeypatch.chdir(tmp_path / "work")
-    return tmp_path / "work"
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    return tmp_path / "project"
 
 
 def test_safe_names_keep_what_they_can_and_stay_distinct():
@@ -75,7 +75,7 @@ def test_runs_have_their_own_seeds_and_files_and_are_diagnosed(rb, home, capsys)
     result = json.loads(capsys.readouterr().out)
     assert result["converged"]
     assert result["parameters"]["x"]["mean"] == pytest.approx(12.5, abs=0.15)
-    logs = list(home.glob("a.runs/run_*/work/output/x.log"))
+    logs = list(home.glob("a.runs/run_*/project/output/x.log"))
     assert len({log.read_text() for log in logs}) == 2
     assert (home / "output/x.log").read_text() == "mine"
 
@@ -128,6 +128,7 @@ def test_a_bad_variable_is_bad_input(home, option, message):
     (home / "a.Rev").write_text("q()")
     with pytest.raises(InputError, match=message):
         revwrap.run("a.Rev", variables=[option])
+    assert main(["run", "a.Rev", "--set", option]) == 2
 
 
 def test_script_refuses_a_structure_that_its_model_would_ignore(home, examples):

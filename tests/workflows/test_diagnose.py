@@ -138,6 +138,7 @@ def test_every_real_set_of_logs_is_diagnosed(real_data):
         assert diagnosis.report.is_file()
         assert diagnosis.consensus.rooted == ("beast" in folder.name or "FBD" in folder.name)
         assert str(diagnosis).startswith("Not converged") == bool(diagnosis.convergence.advice)
+        assert diagnosis.convergence.advice in str(diagnosis).replace("\n", " ")
 
 
 def test_zipped_trees_are_found_and_missing_ones_are_mentioned(tmp_path):
