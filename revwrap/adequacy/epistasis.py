@@ -17,8 +17,6 @@ from revwrap.data.alignment import MISSING
 from revwrap.data.arrays import Bases
 from revwrap.errors import InputError
 
-# Shape (taxa, sites), as `Alignment.bases`.
-
 MAX_PATTERNS = 100_000  # the time grows with their square, to about a minute an alignment here
 _ROUNDING = 1e-11
 

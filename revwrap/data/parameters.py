@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.chain import elements
+
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
@@ -34,7 +36,7 @@ class Parameters:
         """Read one sample under our column names. A parameter with no column has its default."""
 
         def vector(name: str, size: int) -> NDArray[np.float64]:
-            return np.array([row.get(f"{name}[{i + 1}]", 1.0) for i in range(size)])
+            return np.array([row.get(column, 1.0) for column in elements(name, size)])
 
         return cls(
             exchangeabilities=vector("er", 6),

@@ -40,24 +40,26 @@ class Mixing:
     def traces(self) -> list[pd.DataFrame]:
         """The logged values, and the tree length as TL if only the trees give it."""
         traces = [chain.trace[list(self.chains[0].trace)] for chain in self.chains]
-        if self._length_is_logged or self._has_sparse_trees or not self.tree_lengths:
+        lengths = self._unlogged_lengths
+        if not lengths or self._has_sparse_trees:
             return traces
-        return [trace.assign(TL=self.tree_lengths[run]) for run, trace in enumerate(traces)]
-
-    @property
-    def _length_is_logged(self) -> bool:
-        return any(name in self.chains[0].values for name in TREE_LENGTH_COLUMNS)
-
-    @property
-    def _has_sparse_trees(self) -> bool:
-        return any(chain.all_values is not None for chain in self.chains)
+        return [trace.assign(TL=run) for trace, run in zip(traces, lengths, strict=True)]
 
     @property
     def parts(self) -> list["Mixing"]:
         """This, and the tree length alone if it cannot join traces that have more rows."""
-        if self._length_is_logged or not self._has_sparse_trees or not self.tree_lengths:
-            return [self]
-        return [self, Mixing([Chain(pd.DataFrame({"TL": run})) for run in self.tree_lengths])]
+        if self._unlogged_lengths and self._has_sparse_trees:
+            return [self, Mixing([Chain(pd.DataFrame({"TL": run})) for run in self.tree_lengths])]
+        return [self]
+
+    @property
+    def _unlogged_lengths(self) -> list[Floats]:
+        logged = any(name in self.chains[0].values for name in TREE_LENGTH_COLUMNS)
+        return [] if logged else self.tree_lengths
+
+    @property
+    def _has_sparse_trees(self) -> bool:
+        return any(chain.all_values is not None for chain in self.chains)
 
     @cached_property
     def tree_lengths(self) -> list[Floats]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from revwrap import __version__
 from revwrap.adequacy.verdict import TITLES, Dependence
 from revwrap.data.alignment import MISSING
+from revwrap.diagnostics.phrases import count
 from revwrap.models.analysis import LOG_MU_SD, Analysis
 from revwrap.runs.posterior import Posterior, RunHistory
 
@@ -111,7 +112,7 @@ def _sampling(history: RunHistory, seed: int) -> str:
     if history.dropped:
         lasted += f", of which the first {history.dropped:,} were also discarded"
     return (
-        f"We made {runs} independent MCMC run{'s' * (runs > 1)} with "
+        f"We made {count(runs, 'independent MCMC run')} with "
         f"{describe_program(history.engine, history.engine_version)}, from seed {seed}. Each had "
         f"{history.burnin:,} generations of burn-in and {lasted}."
     )

@@ -10,6 +10,7 @@ import pandas as pd
 
 from revwrap import __version__
 from revwrap.diagnostics.consensus import SummaryTree
+from revwrap.diagnostics.phrases import count
 from revwrap.models.model import Model
 from revwrap.report.blocks import Block, Plot, Verdict
 from revwrap.report.page import Section
@@ -166,7 +167,7 @@ def selection_methods(rounds: Sequence[Choice], searched: bool, seed: int) -> st
     tree = (
         "The first tree was built by neighbour joining (Saitou and Nei 1987) on LogDet distances "
         "(Lake 1994). Selection and a maximum-likelihood tree search under the winner were then "
-        f"alternated (Sullivan et al. 2005), for {len(rounds)} round{'s' * (len(rounds) > 1)}."
+        f"alternated (Sullivan et al. 2005), for {count(len(rounds), 'round')}."
         if searched
         else "The topology was fixed."
     )

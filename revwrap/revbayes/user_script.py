@@ -11,7 +11,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -55,15 +55,15 @@ class UserScript:
         text, name = read_text(path), path.name
         if path.suffix.lower() in _TEMPLATE_SUFFIXES:
             text, name, variables = _render(text, path, variables), path.stem, {}
-        script = cls(name, rev_text.with_values(text, variables), variables, home, (), 0)
-        inputs, levels_up = _find_inputs(script.assignments + script.text, home)
-        script = replace(script, inputs=inputs, levels_up=levels_up)
+        text = rev_text.with_values(text, variables)
+        inputs, levels_up = _find_inputs(_as_assignments(variables) + text, home)
+        script = cls(name, text, variables, home, inputs, levels_up)
         _refuse_shared_output(script, path)
         return script
 
     @property
     def assignments(self) -> str:
-        return "".join(f"{name} = {rev_literal(value)}\n" for name, value in self.variables.items())
+        return _as_assignments(self.variables)
 
     @cached_property
     def sourced(self) -> dict[Path, str]:
@@ -156,6 +156,10 @@ def _render(text: str, path: Path, variables: Mapping[str, object]) -> str:
         raise InputError(f"{path} includes {error.name}, which is not beside it.") from None
     except (TypeError, ValueError, ArithmeticError, jinja2.TemplateError) as error:
         raise InputError(f"{path} cannot be rendered with these variables: {error}.") from None
+
+
+def _as_assignments(variables: Mapping[str, object]) -> str:
+    return "".join(f"{name} = {rev_literal(value)}\n" for name, value in variables.items())
 
 
 def _refuse_shared_output(script: UserScript, path: Path) -> None:
