@@ -52,7 +52,7 @@ def with_values(script: str, variables: Mapping[str, object]) -> str:
 
 def absolute_output_line(script: str, before: str = "") -> int | None:
     """Where a monitor or setwd() gets an absolute path, perhaps by a variable set `before`."""
-    starts, whole = {r'"[/~]'}, f"{before}\n{script}"
+    starts, whole = {r'"(?:[/~]|[A-Za-z]:[/\\]|\\\\)'}, f"{before}\n{script}"
     for name, start, end in _assignments(_outline(whole)):
         absolute = re.match("|".join(starts), whole[start:end])
         (starts.add if absolute else starts.discard)(rf"{name}\b")

@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Self
 
 import jinja2
@@ -87,8 +87,8 @@ class UserScript:
 
     def working_directory(self, folder: Path) -> Path:
         """Deep enough that a path such as ../output stays within `folder`."""
-        depth = len(self.home.parts) - self.levels_up
-        return folder.joinpath(*self.home.parts[max(1, depth) :])
+        names = ["_"] * self.levels_up + list(self.home.parts[1:])
+        return folder.joinpath(*names[len(names) - self.levels_up :])
 
     @property
     def generations(self) -> int | None:
@@ -132,7 +132,7 @@ def run_script(
                 f"source({rev_literal(script.name)})\nq()"
             )
             text = f"{rev_text.adapted(script.text)}\n{ENDING}\n"
-            (place / script.name).write_text(text, "utf-8")
+            _inside(folder, place / script.name).write_text(text, "utf-8")
             launcher.run(Job(place, _LAUNCH, launch), show)
             for copy, copied_at in copies.items():
                 if copy.exists() and copy.stat().st_mtime_ns == copied_at:
@@ -178,7 +178,7 @@ def _read_script(path: Path) -> str:
 
 
 def _is_absolute(text: str) -> bool:
-    return text.startswith(("/", "~"))
+    return text.startswith("~") or bool(Path(text).anchor or PureWindowsPath(text).root)
 
 
 def _is_script(path: Path) -> bool:
@@ -224,13 +224,23 @@ def _files_named(word: str, home: Path) -> Iterator[Path]:
                     yield path
 
 
+def _inside(folder: Path, path: Path) -> Path:
+    """Every path that a script leads us to write passes through here."""
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(
+            f"The script names {path}, which lies outside the run's folder {folder}. Give that "
+            "file a plain relative or absolute path."
+        )
+    return path
+
+
 def _copy_inputs(script: UserScript, folder: Path, place: Path) -> dict[Path, int]:
     """Start a run's folder afresh, and return each copy's modification time."""
     shutil.rmtree(folder, ignore_errors=True)
     place.mkdir(parents=True)
     copies = {}
     for path in script.inputs:
-        original, copy = script.home / path, place / path
+        original, copy = script.home / path, _inside(folder, place / path)
         if original.resolve().is_relative_to(folder.parent.resolve()):
             continue
         copy.parent.mkdir(parents=True, exist_ok=True)
