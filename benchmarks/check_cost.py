@@ -45,7 +45,7 @@ def generation_cost(taxa: int, sites: int) -> None:
     values = Parameters(np.array([1, 4, 1, 1, 5, 1]), np.array([3, 2, 2, 3]), alpha=0.5)
     (bases,) = NativeEngine().simulate([Draw(tree, values, sites)], 1)
     run, patterns = (
-        Run(Analysis(Alignment.from_bases(tree.taxa, bases)), 1),
+        Run(Analysis.of(Alignment.from_bases(tree.taxa, bases)), 1),
         np.unique(bases, axis=1),
     )
     run.start_at(tree)

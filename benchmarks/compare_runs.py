@@ -23,7 +23,7 @@ def sample(analysis: Analysis, seed: int) -> list[Chain]:
 
 def main() -> None:
     alignment = read_alignment(Path(__file__).parent.parent / "examples/rna.fasta")
-    analysis = Analysis(alignment)
+    analysis = Analysis.of(alignment)
     runs = [sample(analysis, seed) for seed in range(SEEDS)]
     same = [compare_chains(a, b) for a, b in combinations(runs, 2)]
     print(f"Same analysis: {sum(not c.agrees for c in same)} of {len(same)} pairs disagree")

@@ -37,7 +37,7 @@ def main() -> None:
             gaps = rng.random(complete.shape) < np.array(chances)[categories]
             gappy = np.where(gaps, np.uint8(MISSING), complete)
             for treatment, seen in (("gaps copied only", complete), ("revwrap", gappy)):
-                analysis = Analysis(Alignment.from_bases(tree.taxa, seen))
+                analysis = Analysis.of(Alignment.from_bases(tree.taxa, seen))
                 replicates = simulate_replicates(NativeEngine(), analysis, samples, seed)
                 masked = (np.where(gaps, np.uint8(MISSING), bases) for bases in replicates)
                 tests = predictive_tests(gappy, masked)

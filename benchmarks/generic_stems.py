@@ -44,7 +44,7 @@ def data_folder() -> Path:
 
 
 def sampled_family(path: Path, seed: int) -> Family:
-    analysis = Analysis(read_alignment(path))
+    analysis = Analysis.of(read_alignment(path))
     chains = NativeEngine().sampler(analysis, Sampling((seed, seed + 1), 300)).extend(300)
     samples = spaced_samples(chains, 200, None)
     return Family(analysis, samples, embedded_structure(path, analysis.alignment))

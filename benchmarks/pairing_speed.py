@@ -30,7 +30,7 @@ def timings(taxa: int, sites: int, replicates: int) -> list[float]:
     rng = np.random.default_rng(taxa)
     tree = random_tree(tuple(f"t{n}" for n in range(taxa)), 0.047, rng)
     bases = simulate_sites(tree, PARAMETERS, draw_categories(PARAMETERS, sites, rng), rng)
-    analysis = Analysis(Alignment.from_bases(tree.taxa, bases))
+    analysis = Analysis.of(Alignment.from_bases(tree.taxa, bases))
     samples = [Sample(tree, PARAMETERS, 1, 0, {})] * replicates
     plain = simulate_replicates(NativeEngine(), analysis, samples, 1)
     return [

@@ -46,7 +46,7 @@ def simulated_record(row: str, index: int, seed: int) -> Record:
     )
     tree = read_tree(paper / "simulation_tree_tunicates.tre")
     bases, truth = SCENARIOS[row](tree, read_parameters(paper / "parameters.toml"), rng)
-    analysis = Analysis(Alignment.from_bases(tuple(f"t{n}" for n in range(len(bases))), bases))
+    analysis = Analysis.of(Alignment.from_bases(tuple(f"t{n}" for n in range(len(bases))), bases))
     run_seed, test_seed = rng.integers(2**30, size=2).tolist()
     engine = NativeEngine()
     sampler = engine.sampler(analysis, Sampling((run_seed,), GENERATIONS, paper=True))

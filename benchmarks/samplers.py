@@ -128,7 +128,7 @@ def peer(
             seconds += mrbayes(*state, seed, generations, folder)
         else:
             seconds += revbayes(
-                Analysis(alignment), name == "authors", *state, seed, generations, folder
+                Analysis.of(alignment), name == "authors", *state, seed, generations, folder
             )
         (chain,) = read_chains(
             [path for path in folder.glob("out.*") if path.suffix in (".p", ".t", ".log", ".trees")]

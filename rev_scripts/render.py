@@ -38,19 +38,19 @@ def paper_scripts() -> dict[str, str]:
     gtr = context(
         "infer",
         "GTR+G on every site",
-        Analysis(some_data),
+        Analysis.of(some_data),
         InputNames("data/unpartitioned_50.fasta", None, None),
     ) | {"predictive_log": "output/infer_variables.var"}
     fixed = context(
         "tunicates_fixed_tree",
         "The doublet model on the tunicates' RAxML tree",
-        Analysis(some_data, doublet, Priors(shape="exponential"), tree=some_tree),
+        Analysis.of(some_data, doublet, Priors(shape="exponential"), tree=some_tree),
         InputNames(LOOPS, STEMS, TREE),
     )
     free = context(
         "tunicates_free_tree",
         "The doublet model and the tree of the tunicates",
-        Analysis(some_data, doublet, Priors(10.0, "exponential")),
+        Analysis.of(some_data, doublet, Priors(10.0, "exponential")),
         InputNames(LOOPS, STEMS, None),
     )
     printed = tomllib.loads((HERE.parent / "analysis/parameters.toml").read_text("utf-8"))

@@ -8,26 +8,25 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.data.alignment import Alignment, Pairs
 from revwrap.data.chain import Chain
 from revwrap.data.parameters import Parameters
-from revwrap.data.tree import Tree
+from revwrap.data.process import Process
 from revwrap.models.analysis import Analysis
+from revwrap.presets import DEFAULT, Preset
 
 
 @dataclass(frozen=True)
 class Sampling:
     """How to sample: one independent run for each seed (0 to 2**31 - 2).
 
-    `generations` is the length after burn-in if it is fixed in advance. `paper` asks for the
-    authors' moves and run lengths where the engine has them. `folder` is for the engine's scripts,
-    transcripts and checkpoints; if it holds some, sampling continues from them. With None,
-    nothing is kept.
+    `generations` is the length after burn-in if it is fixed in advance. `folder` is for the
+    engine's scripts, transcripts and checkpoints; if it holds some, sampling continues from them.
+    With None, nothing is kept.
     """
 
     seeds: tuple[int, ...]
     generations: int | None = None
-    paper: bool = False
+    preset: Preset = DEFAULT
     cores: int = 1
     folder: Path | None = None
 
@@ -43,18 +42,12 @@ class Schedule:
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """One alignment to simulate, with `sites` independent sites and `pairs` pairs of sites.
+    """Characters to simulate. Their rates are drawn afresh unless `categories` gives each one's
+    position among the process's, with -1 for the invariant class."""
 
-    Rates are drawn afresh unless `site_categories` and `pair_categories` give each site's and
-    pair's rate category: 0 to 3 under gamma (else 0), and -1 for invariant.
-    """
-
-    tree: Tree
-    parameters: Parameters
-    sites: int
-    pairs: int = 0
-    site_categories: NDArray[np.int64] | None = None
-    pair_categories: NDArray[np.int64] | None = None
+    process: Process
+    characters: int
+    categories: NDArray[np.int64] | None = None
 
 
 class Sampler(Protocol):
@@ -93,12 +86,7 @@ class Engine(Protocol):
     def simulate(
         self, draws: Sequence[Draw], seed: int, folder: Path | None = None
     ) -> Iterator[NDArray[np.uint8]]:
-        """For each draw, bases 0 to 3 with shape (the tree's taxa, sites + 2 pairs).
+        """For each draw, states with shape (the tree's taxa, characters)."""
 
-        Independent sites come first, then each pair as two adjacent columns.
-        """
-
-    def log_likelihood(
-        self, alignment: Alignment, tree: Tree, parameters: Parameters, pairs: Pairs
-    ) -> float:
-        """The tree's taxa are in the alignment's order."""
+    def log_likelihood(self, analysis: Analysis, values: Sequence[Parameters]) -> float:
+        """On the analysis's fixed tree, with the values of each of its partitions."""

@@ -6,16 +6,18 @@ logarithms, so that no tree is too large.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import combinations, pairwise, product
 from operator import mul
 
+from numpy import array
 from scipy.special import gammainc, gammaincinv
 
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
 from revwrap.data.parameters import Parameters
+from revwrap.data.process import Process
 from revwrap.data.tree import Tree
-from revwrap.errors import InputError
 
 Matrix = list[list[float]]
 LogVector = tuple[float, ...]
@@ -30,31 +32,33 @@ SERIES_TERMS = 22  # 1 / 22! is far below the precision of a float
 def log_likelihood(
     alignment: Alignment, tree: Tree, parameters: Parameters, pairs: Pairs = NO_PAIRS
 ) -> float:
-    """Paired sites follow the doublet model, and the others GTR."""
+    """Paired sites follow the doublet model, and the others the same parameters one by one."""
     tree = tree.with_taxa(alignment.taxa)
-    masks = alignment.masks.T.tolist()
-    categories = rate_categories(parameters.alpha, parameters.p_invariant)
-    exchange = {}
-    for (x, y), value in zip(combinations(BASES, 2), parameters.exchangeabilities, strict=True):
-        exchange[x, y] = exchange[y, x] = float(value)
-
-    frequencies = parameters.frequencies.tolist()
-    rates = gtr_rates(exchange, frequencies)
-    sites = [tuple(masks[site]) for site in alignment.unpaired(pairs)]
-    total = _sum_over_sites(sites, tree, rates, frequencies, categories)
+    loops = alignment.character_masks(alignment.unpaired(pairs)[:, None])
+    total = score(loops.T.tolist(), process_of(tree, parameters))
     if len(pairs):
-        if parameters.doublet_frequencies is None or parameters.d is None:
-            raise InputError("Paired sites need the parameters doublet_frequencies and d.")
-        frequencies = parameters.doublet_frequencies.tolist()
-        rates = doublet_rates(exchange, frequencies, parameters.d)
-        sites = [tuple(map(_doublet_mask, masks[i], masks[j])) for i, j in pairs]
-        total += _sum_over_sites(sites, tree, rates, frequencies, categories)
+        stems = alignment.character_masks(pairs)
+        total += score(stems.T.tolist(), process_of(tree, parameters.of_stems()))
     return total
 
 
-def _doublet_mask(first: int, second: int) -> int:
-    """The doublets that two cells allow, so a half-missing pair keeps its known base."""
-    return sum(second << 4 * base for base in BASES if first >> base & 1)
+def process_of(tree: Tree, values: Parameters) -> Process:
+    """`values` are those of one partition."""
+    frequencies = values.frequencies.tolist()
+    paired = len(frequencies) == len(DOUBLETS)
+    exchange = {}
+    changes = combinations(BASES if paired else range(len(frequencies)), 2)
+    for (x, y), value in zip(changes, values.exchangeabilities.tolist(), strict=True):
+        exchange[x, y] = exchange[y, x] = value
+    if paired:
+        rates = doublet_rates(exchange, frequencies, values.d or 0.0)
+    else:
+        rates = gtr_rates(exchange, frequencies)
+    for x, row in enumerate(rates):
+        row[x] = -sum(row)
+    weights, speeds = zip(*rate_categories(values.alpha, values.p_invariant), strict=True)
+    scaled = replace(tree, lengths=tree.lengths * values.rate)
+    return Process(scaled, array(rates), values.frequencies, array(speeds), array(weights))
 
 
 def rate_categories(alpha: float | None, p_invariant: float) -> list[tuple[float, float]]:
@@ -71,9 +75,10 @@ def rate_categories(alpha: float | None, p_invariant: float) -> list[tuple[float
 
 
 def gtr_rates(exchange: dict[tuple[int, int], float], frequencies: list[float]) -> Matrix:
-    """Rates between different bases, scaled to one substitution per unit of time."""
-    rates = [[exchange.get((x, y), 0.0) * frequencies[y] for y in BASES] for x in BASES]
-    flux = sum(frequencies[x] * sum(rates[x]) for x in BASES)
+    """Rates between different states, scaled to one substitution per unit of time."""
+    states = range(len(frequencies))
+    rates = [[exchange.get((x, y), 0.0) * frequencies[y] for y in states] for x in states]
+    flux = sum(frequencies[x] * sum(rates[x]) for x in states)
     return [[rate / flux for rate in row] for row in rates]
 
 
@@ -126,18 +131,14 @@ def _multiply(left: Matrix, right: Matrix) -> Matrix:
     return [[sum(map(mul, row, column)) for column in columns] for row in left]
 
 
-def _sum_over_sites(
-    sites: list[tuple[int, ...]],
-    tree: Tree,
-    rates: Matrix,
-    frequencies: list[float],
-    categories: list[tuple[float, float]],
-) -> float:
-    """A site holds, for each taxon, the states that it allows as the bits of an integer."""
-    if not sites:
+def score(characters: Iterable[Sequence[int]], process: Process) -> float:
+    """A character holds, for each taxon, the states that it allows as the bits of an integer."""
+    counts = Counter(map(tuple, characters))
+    if not counts:
         return 0.0
-    counts = Counter(sites)
-    transitions = transition_probabilities(rates)
+    tree, frequencies = process.tree, process.frequencies.tolist()
+    transitions = transition_probabilities(process.matrix.clip(min=0).tolist())
+    categories = list(zip(process.weights.tolist(), process.rates.tolist(), strict=True))
     by_category = [
         _prune(list(counts), tree, transitions, frequencies, rate) for _, rate in categories
     ]

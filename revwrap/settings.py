@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from revwrap.errors import InputError
+from revwrap.presets import PRESETS, Preset
 
 if TYPE_CHECKING:
     from revwrap.data.alignment import Alignment, Pairs
@@ -72,16 +73,8 @@ class PresetSettings(Settings):
         self._require_choice("preset", None, "paper")
 
     @property
-    def paper(self) -> bool:
-        return self.preset == "paper"
-
-    @property
-    def usual_runs(self) -> int:
-        return 2 if self.paper else 4
-
-    @property
-    def usual_replicates(self) -> int:
-        return 102 if self.paper else 200
+    def protocol(self) -> Preset:
+        return PRESETS[self.preset]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,7 +175,7 @@ class SamplingSettings(CoreSettings, SeedSettings, EngineSettings, PresetSetting
 
     @property
     def run_count(self) -> int:
-        return self.runs or self.usual_runs
+        return self.runs or self.protocol.runs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -186,8 +186,8 @@ def _trees(bases: Bases, samples: Sequence[Sample], seed: int, stems: Stems) -> 
         sample, rng = samples[share[len(share) // 2]], np.random.default_rng(own_seed)
         tree = sample.tree.binary()
         tree = dataclasses.replace(tree, lengths=np.maximum(tree.lengths, SHORTEST_BRANCH))
-        replicates = column_replicates(bases, tree, sample.parameters, len(share), rng)
-        trees.append(_SampledTree(PairScorer(tree, sample.parameters, stems), replicates))
+        replicates = column_replicates(bases, tree, sample.values[0], len(share), rng)
+        trees.append(_SampledTree(PairScorer(tree, sample.values[0], stems), replicates))
     return trees
 
 

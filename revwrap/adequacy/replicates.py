@@ -10,8 +10,10 @@ from revwrap.data.alignment import MISSING
 from revwrap.data.arrays import Floats
 from revwrap.engine import Draw, Engine
 from revwrap.models.analysis import Analysis
+from revwrap.models.rates import process_of
 from revwrap.runs.samples import Sample
 from revwrap.runs.seeds import derive_seeds
+from revwrap.runs.simulation import simulate_states
 
 _EM_STEPS = 60  # the slow categories are hard to tell apart: 20 steps left G93 with false alarms
 
@@ -24,21 +26,20 @@ def simulate_replicates(
     folder: Path | None = None,
 ) -> Iterator[NDArray[np.uint8]]:
     """One array like the alignment's `bases` for each sample, with pairs in their own columns."""
-    alignment, pairs = analysis.alignment, analysis.pairs
-    unpaired = alignment.unpaired(pairs)
-    missing = alignment.bases == MISSING
+    layout = [partition.characters for partition in analysis.partitions]
+    missing = analysis.alignment.bases == MISSING
     category_seed, engine_seed = derive_seeds(seed, "replicates", 2)
+    categories: Sequence[Sequence[NDArray[np.int64] | None]] = [[None] * len(layout)] * len(samples)
     if missing.any():
         categories = _posterior_categories(analysis, samples, np.random.default_rng(category_seed))
-    else:
-        categories = [[] for _ in samples]
     draws = [
-        Draw(sample.tree, sample.parameters, len(unpaired), len(pairs), *chosen)
+        [
+            Draw(process_of(sample.tree, values), len(characters), own)
+            for values, characters, own in zip(sample.values, layout, chosen, strict=True)
+        ]
         for sample, chosen in zip(samples, categories, strict=True)
     ]
-    in_place = np.argsort(np.concatenate([unpaired, pairs.ravel()]))
-    for simulated in engine.simulate(draws, engine_seed, folder):
-        bases = simulated.take(in_place, axis=1)
+    for bases in simulate_states(engine, layout, draws, engine_seed, folder):
         bases[missing] = MISSING
         yield bases
 
@@ -53,7 +54,8 @@ def _posterior_categories(
     """
     from revwrap.likelihood.tree_likelihood import TreeLikelihood
 
-    likelihood = TreeLikelihood(analysis.alignment, analysis.pairs, np.float32)
+    layout = [partition.characters for partition in analysis.partitions]
+    likelihood = TreeLikelihood(analysis.alignment, layout, np.float32)
     missing = (analysis.alignment.bases == MISSING).sum(axis=0)
     counts = (
         missing[analysis.alignment.unpaired(analysis.pairs)],
@@ -66,7 +68,7 @@ def _posterior_categories(
         return np.where(chosen == log_joint.shape[1] - 1, -1, chosen)
 
     return [
-        list(map(draw, likelihood.category_log_likelihoods(sample.tree, sample.parameters), counts))
+        list(map(draw, likelihood.category_log_likelihoods(sample.tree, *sample.values), counts))
         for sample in samples
     ]
 

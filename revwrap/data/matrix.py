@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.data.alignment import ANY_BASE, GAP, SYMBOLS, Alignment
+from revwrap.data.alignment import ANY_BASE, GAP, Alignment
+from revwrap.data.alphabet import NUCLEOTIDES
 from revwrap.data.columns import describe_charsets
 from revwrap.data.taxa import check_taxa
 from revwrap.data.text import excerpt
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 MAX_SITES = 10_000_000
 UNKNOWN = 255
-_MEANINGS = {symbol: code for code, symbol in enumerate(SYMBOLS)}
+_MEANINGS = dict(NUCLEOTIDES.allowed)
 _MEANINGS |= {"U": 8, "?": ANY_BASE, "X": ANY_BASE, ".": GAP, "~": GAP}
 _AMINO_ACIDS_ONLY = "EFIJLOPQZ*"
 

@@ -64,6 +64,8 @@ def _is_number(value: object) -> bool:
 def parameter_values(parameters: Parameters) -> dict[str, float | list[float]]:
     """What `parse_parameters` reads, as plain numbers and lists."""
     present = {key: value for key, value in asdict(parameters).items() if value is not None}
+    if parameters.rate == 1:
+        del present["rate"]
     return {key: np.asarray(value, dtype=float).tolist() for key, value in present.items()}
 
 

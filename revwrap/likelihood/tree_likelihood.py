@@ -1,11 +1,13 @@
 """The owner of the pruning kernels' arrays."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
+from revwrap.data.alignment import NO_PAIRS, Alignment, Characters
 from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
@@ -45,8 +47,9 @@ class TreeLikelihood:
     """
 
     def __init__(
-        self, alignment: Alignment, pairs: Pairs = NO_PAIRS, precision: type = np.float64
+        self, alignment: Alignment, layout: Sequence[Characters] = (), precision: type = np.float64
     ) -> None:
+        pairs = layout[1] if len(layout) > 1 else NO_PAIRS
         self.patterns = site_patterns(alignment, pairs)
         self.pruning = allocate(self.patterns, precision)
 
@@ -55,13 +58,17 @@ class TreeLikelihood:
         import_tree(self.pruning.tree, np.array(binary.parents), np.array(binary.lengths))
         self.pruning.facing[:] = NOWHERE
 
-    def set_parameters(self, parameters: Parameters) -> None:
+    def set_parameters(self, *values: Parameters) -> None:
+        parameters = values[0]
+        if len(values) > 1:
+            stems = values[1]
+            parameters = replace(parameters, doublet_frequencies=stems.frequencies, d=stems.d)
         set_process(self.pruning.parts, parameter_vector(parameters))
         self.pruning.facing[:] = NOWHERE
 
-    def log_likelihood(self, tree: Tree, parameters: Parameters) -> float:
+    def log_likelihood(self, tree: Tree, *values: Parameters) -> float:
         self.set_tree(tree)
-        self.set_parameters(parameters)
+        self.set_parameters(*values)
         return score_afresh(self.pruning)
 
     def fitted_lengths(self, tree: Tree, parameters: Parameters) -> Floats:
@@ -71,13 +78,13 @@ class TreeLikelihood:
         fit_edges(self.pruning, _FITTING_TOURS)
         return self.pruning.tree.lengths[:, 0] * (tree.parents >= 0)
 
-    def category_log_likelihoods(self, tree: Tree, parameters: Parameters) -> list[Floats]:
+    def category_log_likelihoods(self, tree: Tree, *values: Parameters) -> list[Floats]:
         """log P(data, rate category) of the unpaired sites and, if there are any, of the pairs.
 
         Each has shape (sites or pairs, categories + 1). The last column, which index -1 selects,
         is the invariant class. A negligible category may be -inf.
         """
-        self.log_likelihood(tree, parameters)
+        self.log_likelihood(tree, *values)
         found = []
         for part, patterns in zip(self.pruning.parts, self.patterns, strict=True):
             blocks, categories = part["blocks"], part["categories"]

@@ -1,12 +1,23 @@
 """One description of a Bayesian analysis, which either engine can run."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+import functools
+import itertools
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
 
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
-from revwrap.data.chain import PROBABILITIES, elements
+from revwrap.data.chain import PROBABILITIES
+from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.models.model import Model
+from revwrap.models.parameter import Parameter, Role
+from revwrap.models.partition import UNIT_RATE, Partition, Subset, partitions_of
 
 # The sd of log(mu), which puts 95% of the prior's expected tree length between 0.1 and 10.
 LOG_MU_SD = 1.17481
@@ -14,15 +25,10 @@ LOG_MU_SD = 1.17481
 
 @dataclass(frozen=True)
 class Priors:
-    """The priors that can be chosen.
+    """The priors that can be chosen. The topology's is uniform, and `Parameter` has the rest.
 
     Branch lengths are iid Exponential with rate `branch_rate` or, if that is None, with mean
-    mu / (2 taxa - 3) where mu ~ Lognormal(0, LOG_MU_SD). The gamma shape is half-Cauchy(0, 1) or
-    Exponential(1).
-
-    The rest are fixed: a uniform topology; flat Dirichlets on the base and doublet frequencies;
-    on the totals of the exchangeability classes, a Dirichlet with the class sizes as parameters;
-    a uniform invariant share; and d ~ half-Cauchy(0, 1).
+    mu / (2 taxa - 3) where mu ~ Lognormal(0, LOG_MU_SD). `shape` is the gamma shape's.
     """
 
     branch_rate: float | None = None
@@ -31,16 +37,94 @@ class Priors:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """`pairs` is empty unless the model is a doublet model.
+    """Each site is in one of the `subsets`, and each of the `pairs` within one of doublets.
 
     `tree`, if given, fixes the topology and the lengths; its taxa are in the alignment's order.
+    Subsets share each parameter whose role is in `links`, where their models define it alike.
     """
 
     alignment: Alignment
-    model: Model = field(default_factory=Model)
+    subsets: tuple[Subset, ...]
     priors: Priors = field(default_factory=Priors)
     pairs: Pairs = field(default_factory=lambda: NO_PAIRS)
     tree: Tree | None = None
+    links: frozenset[Role] = frozenset()
+
+    @classmethod
+    def of(
+        cls,
+        alignment: Alignment,
+        model: Model | None = None,
+        priors: Priors | None = None,
+        pairs: Pairs = NO_PAIRS,
+        tree: Tree | None = None,
+    ) -> Self:
+        """All the sites under one model, by default GTR+G."""
+        whole = Subset("all", np.arange(alignment.sites), model or Model())
+        return cls(alignment, (whole,), priors or Priors(), pairs, tree)
+
+    @property
+    def model(self) -> Model:
+        (whole,) = self.subsets
+        return whole.model
+
+    @property
+    def name(self) -> str:
+        """Such as `GTR+G`, or `HKY+G and GTR+G in 5 partitions`."""
+        names = list(dict.fromkeys(subset.model.name for subset in self.subsets))
+        if len(self.subsets) == 1:
+            return names[0]
+        models = " and ".join(names) if len(names) < 3 else f"{len(names)} models"
+        return f"{models} in {len(self.subsets)} partitions"
+
+    @cached_property
+    def scopes(self) -> dict[Subset, str]:
+        """Each subset's name as a log column or a Rev variable can hold it."""
+        scopes, taken = {}, set()
+        for subset in self.subsets:
+            plain = unicodedata.normalize("NFKD", subset.name).encode("ascii", "ignore").decode()
+            stem = re.sub(r"\W+", "_", plain).strip("_") or "part"
+            numbered = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
+            # RevBayes confuses variables whose names differ only by case.
+            scopes[subset] = next(name for name in numbered if name.lower() not in taken)
+            taken.add(scopes[subset].lower())
+        return scopes
+
+    @cached_property
+    def partitions(self) -> list[Partition]:
+        """A subset whose sites are all paired still has its loops, with no characters."""
+        shared: dict[Parameter, Parameter] = {}
+
+        def scoped(scope: str, parameter: Parameter) -> Parameter:
+            linked = parameter.role in self.links or len(self.subsets) == 1
+            if parameter.role == "rate" and linked:
+                return UNIT_RATE
+            if not parameter.free:
+                return parameter
+            if not linked:
+                return replace(parameter, scope=scope)
+            first = all(other.role != parameter.role for other in shared)
+            return shared.setdefault(parameter, replace(parameter, scope="" if first else scope))
+
+        return [
+            partition
+            for subset, scope in self.scopes.items()
+            for partition in partitions_of(
+                subset, self.pairs, self.priors.shape, functools.partial(scoped, scope)
+            )
+        ]
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        """Those that are sampled, each once."""
+        every = (parameter for partition in self.partitions for parameter in partition.parameters)
+        return list(dict.fromkeys(parameter for parameter in every if parameter.free))
+
+    @cached_property
+    def rate_weights(self) -> dict[Parameter, float]:
+        """Each rate multiplier's share of the sites, by which they average 1."""
+        sites = self.alignment.sites
+        return {p.rate: len(p.subset.sites) / sites for p in self.partitions if p.rate.free}
 
     @property
     def log_columns(self) -> list[str]:
@@ -49,18 +133,15 @@ class Analysis:
         `submodel` is a 1-based position in SCHEMES. Under reversible jump `er` and `pi` are the
         values in force, and `alpha` follows its prior while `use_gamma` is 0.
         """
-        model = self.model
         free_tree = self.tree is None
-        logged = [
-            (True, PROBABILITIES),
-            (free_tree, ["TL"]),
-            (free_tree and self.priors.branch_rate is None, ["mu"]),
-            (max(model.classes) > 0, elements("er", 6)),
-            (not model.equal_frequencies, elements("pi", 4)),
-            (model.gamma, ["alpha"]),
-            (model.invariant, ["p_inv"]),
-            (model.doublet, [*elements("df", 16), "d"]),
-            (model.jump, ["submodel", "free_frequencies"]),
-            (model.jump and model.gamma, ["use_gamma"]),
+        return [
+            *PROBABILITIES,
+            *["TL"] * free_tree,
+            *["mu"] * (free_tree and self.priors.branch_rate is None),
+            *(column for parameter in self.parameters for column in parameter.columns),
+            *filter(None, (parameter.switch for parameter in self.parameters)),
         ]
-        return [column for wanted, columns in logged if wanted for column in columns]
+
+    def values(self, row: Mapping[str, float]) -> tuple[Parameters, ...]:
+        """Those of each partition, in one row of a log."""
+        return tuple(partition.values(row) for partition in self.partitions)

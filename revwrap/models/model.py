@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+from revwrap.data.alphabet import AMINO_ACIDS, NUCLEOTIDES, Alphabet
 from revwrap.errors import InputError
+from revwrap.models.amino_acids import TABLES
 
 # A scheme gives the class of each exchangeability (AC, AG, AT, CG, CT, GT), counting from 0.
 SCHEMES = tuple(
@@ -38,7 +40,9 @@ _BY_NAME = {
 
 @dataclass(frozen=True)
 class Model:
-    """A member of the GTR family, by default GTR+G.
+    """A member of the GTR family, by default GTR+G, or one of the `TABLES` for amino acids.
+
+    Fixed frequencies are equal for nucleotides, and the table's own for amino acids.
 
     `doublet` gives paired sites the model of Nasrallah and Huelsenbeck. `jump` averages by
     reversible jump over the 203 schemes and over equal or free frequencies, and, if `gamma`, over
@@ -46,24 +50,30 @@ class Model:
     """
 
     scheme: str = "012345"
-    equal_frequencies: bool = False
+    fixed_frequencies: bool = False
     invariant: bool = False
     gamma: bool = True
     doublet: bool = False
     jump: bool = False
+    table: str | None = None
 
     @classmethod
     def parse(cls, name: str) -> Self:
-        """Read a name such as `JC`, `HKY+I+G`, `010213ef+G`, `doublet+G` or `RJ+G`."""
+        """Read a name such as `JC`, `HKY+I+G`, `010213ef+G`, `doublet+G`, `RJ+G` or `LG+F+G`."""
         base, *extras = re.sub(r"\s", "", name).lower().split("+")
         extras = ["g" if extra == "g4" else extra for extra in extras]
         matrix = "gtr" if base in ("doublet", "rj") else _SYNONYMS.get(base, base)
-        if matrix not in _BY_NAME or sorted(extras) not in ([], ["g"], ["i"], ["g", "i"]):
+        table = {known.lower(): known for known in TABLES}.get(base)
+        allowed = {"i", "g", "f"} if table else {"i", "g"}
+        if not (table or matrix in _BY_NAME) or sorted(extras) != sorted(allowed & {*extras}):
             known = ", ".join(itertools.chain(*NAMED_SCHEMES.values()))
             raise InputError(
                 f"Unknown model {name!r}. Give one of {known}, doublet, RJ or a six-digit scheme "
-                "such as 010213, followed by +I, +G, both or neither."
+                "such as 010213, followed by +I, +G, both or neither. For amino acids give one of "
+                f"{', '.join(TABLES)}, which also take +F."
             )
+        if table:
+            return cls("000000", "f" not in extras, "i" in extras, "g" in extras, table=table)
         scheme, equal = _BY_NAME[matrix]
         return cls(scheme, equal, "i" in extras, "g" in extras, base == "doublet", base == "rj")
 
@@ -71,8 +81,13 @@ class Model:
     def name(self) -> str:
         names = NAMED_SCHEMES.get(self.scheme, (self.scheme + "ef", self.scheme))
         base = "doublet" if self.doublet else "RJ" if self.jump else None
+        base = self.table + "+F" * (not self.fixed_frequencies) if self.table else base
         suffix = "+I" * self.invariant + "+G" * self.gamma
-        return (base or names[not self.equal_frequencies]) + suffix
+        return (base or names[not self.fixed_frequencies]) + suffix
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return AMINO_ACIDS if self.table else NUCLEOTIDES
 
     @property
     def classes(self) -> tuple[int, ...]:
@@ -81,5 +96,5 @@ class Model:
     @property
     def free_parameters(self) -> int:
         """Not counting branch lengths."""
-        frequencies = 0 if self.equal_frequencies else 3
+        frequencies = 0 if self.fixed_frequencies else len(self.alphabet) - 1
         return max(self.classes) + frequencies + self.invariant + self.gamma + 16 * self.doublet

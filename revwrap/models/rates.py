@@ -1,6 +1,7 @@
 """Rate matrices, their spectra, and rate variation across sites."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from llvmlite import binding
@@ -8,6 +9,9 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from revwrap.data.arrays import Floats
+from revwrap.data.parameters import Parameters
+from revwrap.data.process import Process
+from revwrap.data.tree import Tree
 from revwrap.jit import kernel
 
 GAMMA_CATEGORIES = 4
@@ -46,30 +50,31 @@ def gamma_rates(alpha: float) -> Floats:
 
 @kernel
 def rate_matrix(exchangeabilities: Floats, frequencies: Floats, d: float) -> Floats:
-    """The GTR matrix for 4 frequencies, or the doublet matrix for 16, at one change per site.
+    """The matrix of one change per site: of doublets for 16 frequencies, and otherwise GTR.
 
     Both vectors sum to 1. `d` matters only for doublets.
     """
     states = len(frequencies)
-    sites = 1 if states == 4 else 2
+    sites = 2 if states == 16 else 1
     matrix = np.zeros((states, states))
-    flux = 0.0
+    flux, entry = 0.0, -1
     for source in range(states):
-        for target in range(states):
-            first = EXCHANGE[source // 4, target // 4]
+        for target in range(source + 1, states):
+            first = EXCHANGE[source // 4 % 4, target // 4 % 4]
             second = EXCHANGE[source % 4, target % 4]
-            if source == target:
-                continue
-            if first < 0 or second < 0:
+            entry += 1
+            if sites == 1:
+                changes, rate = 1, exchangeabilities[entry]
+            elif first < 0 or second < 0:
                 changes, rate = 1, exchangeabilities[max(first, second)]
             elif source // 4 + source % 4 == 3 and target // 4 + target % 4 == 3:  # Watson-Crick
                 changes, rate = 2, exchangeabilities[first] * exchangeabilities[second] * d
             else:
                 continue
-            rate *= frequencies[target]
-            matrix[source, target] = rate
-            matrix[source, source] -= rate
-            flux += frequencies[source] * rate * changes / sites
+            for old, new in ((source, target), (target, source)):
+                matrix[old, new] = rate * frequencies[new]
+                matrix[old, old] -= matrix[old, new]
+            flux += 2.0 * frequencies[source] * matrix[source, target] * changes / sites
     for source in range(states):
         for target in range(states):
             matrix[source, target] /= flux
@@ -103,6 +108,24 @@ def transition_matrices(matrix: Floats, frequencies: Floats, times: Floats) -> F
     projectors = (vectors / frequencies)[:, :, None] * vectors[:, None, :]
     changes = np.expm1(times.reshape(-1, 1) * values) @ projectors.reshape(states, -1)
     return np.maximum(changes.reshape(*times.shape, states, states) + np.eye(states), 0.0)
+
+
+def category_rates(values: Parameters) -> Floats:
+    """The rate of each category, then 0 for the invariant class, which index -1 selects."""
+    rates = gamma_rates(math.inf if values.alpha is None else float(values.alpha))
+    return np.append(rates / (1.0 - values.p_invariant), 0.0)
+
+
+def process_of(tree: Tree, values: Parameters) -> Process:
+    """`values` are those of one partition."""
+    rates, invariant = category_rates(values), values.p_invariant
+    return Process(
+        replace(tree, lengths=tree.lengths * values.rate),
+        rate_matrix(values.exchangeabilities, values.frequencies, float(values.d or 0.0)),
+        values.frequencies,
+        rates,
+        np.append(np.full(len(rates) - 1, (1.0 - invariant) / (len(rates) - 1)), invariant),
+    )
 
 
 def double_share(exchangeabilities: Floats, doublet_frequencies: Floats, d: float) -> float:

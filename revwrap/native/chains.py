@@ -49,7 +49,7 @@ def _log_prior_constant(analysis: Analysis) -> float:
     """The flat priors' terms. Tied exchangeabilities count as the flat Dirichlet they average."""
     model = analysis.model
     constant = math.lgamma(6) * (max(model.classes) > 0) + math.lgamma(16) * model.doublet
-    constant += math.lgamma(4) * (not model.equal_frequencies)
+    constant += math.lgamma(4) * (not model.fixed_frequencies)
     if model.jump:
         constant -= math.log(len(SCHEMES) * 2 * (1 + model.gamma))
     if analysis.tree is None:

@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import revwrap
-from revwrap.data.alignment import Alignment, Pairs
 from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
-from revwrap.data.tree import Tree
 from revwrap.engine import Draw, Sampling
-from revwrap.likelihood.simulation import draw_categories, simulate_pairs, simulate_sites
+from revwrap.likelihood.simulation import draw_categories, simulate_characters
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.analysis import Analysis
 from revwrap.native.run import Report, Run
@@ -58,18 +56,12 @@ class NativeEngine:
     ) -> Iterator[NDArray[np.uint8]]:
         rng = np.random.default_rng(seed)
         for draw in draws:
-            parts = [np.empty((len(draw.tree.taxa), 0), dtype=np.uint8)]
-            for simulate, count, categories in (
-                (simulate_sites, draw.sites, draw.site_categories),
-                (simulate_pairs, draw.pairs, draw.pair_categories),
-            ):
-                if count:
-                    if categories is None:
-                        categories = draw_categories(draw.parameters, count, rng)
-                    parts.append(simulate(draw.tree, draw.parameters, categories, rng))
-            yield np.hstack(parts)
+            categories = draw.categories
+            if categories is None:
+                categories = draw_categories(draw.process, draw.characters, rng)
+            yield simulate_characters(draw.process, categories, rng)
 
-    def log_likelihood(
-        self, alignment: Alignment, tree: Tree, parameters: Parameters, pairs: Pairs
-    ) -> float:
-        return TreeLikelihood(alignment, pairs).log_likelihood(tree, parameters)
+    def log_likelihood(self, analysis: Analysis, values: Sequence[Parameters]) -> float:
+        assert analysis.tree is not None
+        layout = [partition.characters for partition in analysis.partitions]
+        return TreeLikelihood(analysis.alignment, layout).log_likelihood(analysis.tree, *values)

@@ -44,7 +44,9 @@ class Run:
         self.rng = np.random.default_rng(seed)
         single = alignment.sites * math.sqrt(len(alignment.taxa)) <= _SINGLE_PRECISION_LIMIT
         precision = np.float32 if single else np.float64
-        self._likelihood = TreeLikelihood(alignment, analysis.pairs, precision)
+        self._likelihood = TreeLikelihood(
+            alignment, [p.characters for p in analysis.partitions], precision
+        )
         slots = _slots(analysis)
         size = slots.max() + 1
         self._entries = np.array([list(slots).index(slot) for slot in range(size)], dtype=int)
@@ -173,7 +175,7 @@ def _slots(analysis: Analysis) -> NDArray[np.int64]:
         for label in sorted(set(model.classes) - {model.classes[-1]})
     ]
     for free, entries in (
-        (not model.equal_frequencies, range(PI, ALPHA - 1)),
+        (not model.fixed_frequencies, range(PI, ALPHA - 1)),
         (model.gamma, [ALPHA]),
         (model.invariant, [P_INV]),
         (model.doublet, [*range(DF, D - 1), D]),
@@ -192,7 +194,7 @@ def _initial_status(analysis: Analysis, coordinates: int) -> NDArray[Any]:
     for name, value in {
         "branch_rate": priors.branch_rate or 1.0,
         "classes": model.classes,
-        "free_frequencies": not model.equal_frequencies,
+        "free_frequencies": not model.fixed_frequencies,
         "use_gamma": model.gamma,
         "power": 1.0,
         "sites": analysis.alignment.sites,

@@ -55,10 +55,8 @@ def in_parallel(
 
 class NativeSampler:
     def __init__(self, analysis: Analysis, sampling: Sampling) -> None:
-        burnin = burnin_for(analysis)
-        self.schedule = (
-            Schedule(burnin // 2, 250, _CAP) if sampling.paper else Schedule(burnin, 1000, _CAP)
-        )
+        burnin = int(burnin_for(analysis) * sampling.preset.native_burnin)
+        self.schedule = Schedule(burnin, sampling.preset.native_first, _CAP)
         self._analysis, self._cores, folder = analysis, sampling.cores, sampling.folder
         self._runs = [
             _ResumableRun(analysis, seed, self.schedule.burnin, folder and folder / f"run_{n}.npz")

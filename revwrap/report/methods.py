@@ -93,7 +93,7 @@ def _each_prior(analysis: Analysis) -> Iterator[str]:
         yield "flat Dirichlet on the exchangeabilities"
     elif max(model.classes) > 0:
         yield "Dirichlet on the totals of tied exchangeabilities, with their numbers as parameters"
-    if not model.equal_frequencies:
+    if not model.fixed_frequencies:
         yield f"flat Dirichlet on the base{' and doublet' * model.doublet} frequencies"
     if model.gamma:
         shape = "Exponential(1)" if priors.shape == "exponential" else "half-Cauchy(0, 1)"

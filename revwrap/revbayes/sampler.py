@@ -36,7 +36,7 @@ class RevBayesSampler:
         self._program, self._analysis, self._sampling = program, analysis, sampling
         self._seconds = 0.0
         folder = sampling.folder or self._temporary_folder()
-        wanted = plan_runs(analysis, sampling.generations, sampling.paper)
+        wanted = plan_runs(analysis, sampling.generations, sampling.preset.authors_moves)
         self._plan = _settle_plan(wanted, program, folder)
         interval, scaling = checkpoint_interval(analysis), needs_scaling(analysis)
         contexts = prepare_runs(program, analysis, sampling, folder)
@@ -93,15 +93,15 @@ def prepare_runs(
     files, texts = input_files(alignment, analysis.pairs, analysis.tree, taxa)
     for name, text in texts.items():
         write_text(folder / name, text)
-    context = model_context(analysis, files, program.release, sampling.paper)
+    context = model_context(analysis, files, program.release, sampling.preset.authors_moves)
     # Only JSON logs hold vectors and branch lengths to full precision.
     context["json_log"] = program.release >= (1, 2, 3)
-    context["moderate_start"] = not sampling.paper
+    context["moderate_start"] = not sampling.preset.authors_moves
     contexts = {}
     for number, seed in enumerate(sampling.seeds, 1):
         name = f"run_{number}"
         contexts[name] = dict(context)
-        if analysis.tree is None and not sampling.paper:  # the authors start from the prior
+        if analysis.tree is None and not sampling.preset.authors_moves:  # from the prior
             contexts[name]["starting_tree"] = start = f"{name}/start.tre"
             tree = starting_tree(alignment, np.random.default_rng(seed))
             write_text(folder / start, tree_text(tree, taxa))

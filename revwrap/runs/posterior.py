@@ -54,28 +54,31 @@ def sample_posterior(
     No cap cuts the runs back from a length that they have already `reached`.
     """
     seeds = derive_seeds(seed, "runs", settings.run_count)
-    sampling = Sampling(seeds, settings.generations, settings.paper, settings.usable_cores, folder)
+    preset = settings.protocol
+    sampling = Sampling(seeds, settings.generations, preset, settings.usable_cores, folder)
     sampler = engine.sampler(analysis, sampling)
     schedule = sampler.schedule
     cap = settings.generations or max(settings.max_generations or schedule.cap, reached)
     generations = settings.generations or min(schedule.first, cap)
     fixed = generations == cap and settings.max_generations is None
     length = f"of {cap:,} generations" if fixed else f"until converged, or {cap:,} generations"
-    notify(f"Sampling {analysis.model.name} in {len(seeds)} runs {length} (seed {seed}).")
+    notify(f"Sampling {analysis.name} in {len(seeds)} runs {length} (seed {seed}).")
     while True:
         chains = sampler.extend(generations)
-        lag = 0 if fixed or settings.paper else int(choose_burnin(chains) * len(chains[0]))
+        lag = 0
+        if preset.extends_burnin and not fixed:
+            lag = int(choose_burnin(chains) * len(chains[0]))
         dropped = int(chains[0].values.index[lag - 1]) if lag else 0
         chains = [chain.take(slice(lag, None)) for chain in chains]
-        convergence = assess(chains, WELL_INSIDE_PAPER if settings.paper else "default")
+        convergence = assess(chains, WELL_INSIDE_PAPER if preset.paper_margin else preset.rule)
         if convergence.converged or generations == cap or math.isinf(convergence.growth):
             break
         longer = min(cap, next_length(generations, convergence.growth))
         reason = convergence.problems[0].finding
         notify(f"After {generations:,} generations {reason}; going on to {longer:,}.")
         generations = longer
-    if settings.paper:
-        convergence = assess(chains, "paper")
+    if preset.paper_margin:
+        convergence = assess(chains, preset.rule)
     history = RunHistory(
         engine.name,
         engine.version,

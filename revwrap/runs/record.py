@@ -87,7 +87,7 @@ def _load_analysis(folder: Path, settings: dict[str, Any]) -> Analysis:
     ranges = [map(int, run.split("-")) for run in settings["columns"].split(",")]
     columns = np.concatenate([np.arange(first, last + 1) for first, last in ranges])
     alignment = dataclasses.replace(alignment, columns=columns)
-    return Analysis(alignment, model, Priors(**settings["priors"]), pairs, tree)
+    return Analysis.of(alignment, model, Priors(**settings["priors"]), pairs, tree)
 
 
 def _load_chain(folder: Path, run: int, analysis: Analysis) -> Chain:

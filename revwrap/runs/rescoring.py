@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from revwrap.data.chain import Chain
+from revwrap.data.parameters import Parameters
+from revwrap.data.tree import Tree
 from revwrap.models.analysis import Analysis
 from revwrap.progress import progress
 from revwrap.runs.samples import spaced_samples
@@ -46,17 +48,26 @@ class Rescoring:
         }
 
 
-def rescore(analysis: Analysis, chains: Sequence[Chain], count: int) -> Rescoring:
+def reference_score(analysis: Analysis, tree: Tree, values: Sequence[Parameters]) -> float:
+    """The log-likelihood in plain Python. The tree's taxa are in the alignment's order."""
     from revwrap import reference
 
+    return math.fsum(
+        reference.score(
+            analysis.alignment.character_masks(partition.characters).T.tolist(),
+            reference.process_of(tree, own),
+        )
+        for partition, own in zip(analysis.partitions, values, strict=True)
+    )
+
+
+def rescore(analysis: Analysis, chains: Sequence[Chain], count: int) -> Rescoring:
     alignment = analysis.alignment
-    samples = spaced_samples(chains, min(count, sum(map(len, chains))), analysis.tree)
+    samples = spaced_samples(analysis, chains, min(count, sum(map(len, chains))))
     rows = []
     with progress("Re-scoring", len(samples)) as advance:
         for sample in samples:
-            own = reference.log_likelihood(
-                alignment, sample.tree, sample.parameters, analysis.pairs
-            )
+            own = reference_score(analysis, sample.tree, sample.values)
             logged = sample.logged["Likelihood"]
             rows.append((sample.run, sample.iteration, logged, own, logged - own))
             advance(1)

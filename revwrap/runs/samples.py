@@ -8,20 +8,21 @@ import numpy as np
 from revwrap.data.chain import Chain
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
+from revwrap.models.analysis import Analysis
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`run` is 1-based, and `logged` is the sample's row of the log."""
+    """`values` are those of each partition. `run` is 1-based, and `logged` is the log's row."""
 
     tree: Tree
-    parameters: Parameters
+    values: tuple[Parameters, ...]
     run: int
     iteration: int
     logged: dict[str, float]
 
 
-def spaced_samples(chains: Sequence[Chain], count: int, fixed_tree: Tree | None) -> list[Sample]:
+def spaced_samples(analysis: Analysis, chains: Sequence[Chain], count: int) -> list[Sample]:
     """`count` samples, shared among the runs and evenly spaced from first row to last in each."""
     samples = []
     for run, chain in enumerate(chains):
@@ -30,9 +31,7 @@ def spaced_samples(chains: Sequence[Chain], count: int, fixed_tree: Tree | None)
         chosen = chain.values.iloc[rows]
         for row, iteration, values in zip(rows, chosen.index, chosen.to_numpy(), strict=True):
             logged = dict(zip(chosen.columns, values.tolist(), strict=True))
-            tree = fixed_tree if chain.trees is None else chain.trees[row]
+            tree = analysis.tree if chain.trees is None else chain.trees[row]
             assert tree is not None
-            samples.append(
-                Sample(tree, Parameters.from_log_row(logged), run + 1, int(iteration), logged)
-            )
+            samples.append(Sample(tree, analysis.values(logged), run + 1, int(iteration), logged))
     return samples

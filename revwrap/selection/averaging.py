@@ -34,7 +34,7 @@ def _own_parameters(fit: Fit) -> dict[str, float | None]:
     model, parameters = fit.model, fit.parameters
     rates = parameters.exchangeabilities / parameters.exchangeabilities[-1]
     own: dict[str, float | None] = {}
-    if not model.equal_frequencies:
+    if not model.fixed_frequencies:
         own |= zip(FREQUENCIES, parameters.frequencies, strict=True)
     if model.scheme == "010010":
         a, c, g, t = parameters.frequencies

@@ -25,7 +25,7 @@ def candidate_models(all_schemes: bool = False) -> list[Model]:
 def is_nested(small: Model, large: Model) -> bool:
     """Whether `small` is `large` with some constraints, or none."""
     return (
-        small.equal_frequencies >= large.equal_frequencies
+        small.fixed_frequencies >= large.fixed_frequencies
         and small.invariant <= large.invariant
         and small.gamma <= large.gamma
         and _merges(small.scheme, large.scheme)

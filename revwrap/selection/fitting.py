@@ -119,7 +119,7 @@ class Fitter:
     def _guess(self, model: Model, variances: Floats) -> Guess:
         tied = np.equal.outer(model.classes, model.classes)
         projector = np.diag(
-            [0.0] * PI + [not model.equal_frequencies] * 4 + [model.gamma, model.invariant]
+            [0.0] * PI + [not model.fixed_frequencies] * 4 + [model.gamma, model.invariant]
         )
         projector[ER:PI, ER:PI] = tied / tied.sum(axis=1)
 

@@ -78,5 +78,5 @@ def goldman_cox(
 
 
 def _replicates(alignment: Alignment, fit: Fit, count: int, seed: int) -> Iterator[Bases]:
-    estimates = [Sample(fit.tree, fit.parameters, run=0, iteration=0, logged={})] * count
-    return simulate_replicates(NativeEngine(), Analysis(alignment, fit.model), estimates, seed)
+    estimates = [Sample(fit.tree, (fit.parameters,), run=0, iteration=0, logged={})] * count
+    return simulate_replicates(NativeEngine(), Analysis.of(alignment, fit.model), estimates, seed)

@@ -57,7 +57,7 @@ def inference_checks(
         )
         return posterior_statistics(TreeSample(taxa, samples.parents, samples.lengths))
 
-    draws = spaced_samples(posterior.chains, replicates, None)
+    draws = spaced_samples(posterior.analysis, posterior.chains, replicates)
     simulated = simulate_replicates(NativeEngine(), analysis, draws, seed)
     work = (replicates + 1) * (burnin + generations)
     with progress("Inferring trees from the replicates", work) as advance:

@@ -16,7 +16,7 @@ _MATRIX = ("titv", "2ti", "2tv", "4tv")
 _BOTTOM, _TOP = Model.parse("JC"), Model.parse("GTR+I+G")
 # The feature that each other hypothesis concerns, and its value in the larger model.
 _FEATURES: dict[str, tuple[str, Any]] = {
-    "freq": ("equal_frequencies", False),
+    "freq": ("fixed_frequencies", False),
     "pinv": ("invariant", True),
     "gamma": ("gamma", True),
 }

@@ -16,13 +16,13 @@ from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
 from revwrap.data.chain import Chain
 from revwrap.diagnostics.accuracy import tree_accuracy
-from revwrap.engine import Draw
 from revwrap.models.analysis import Analysis
 from revwrap.native.engine import NativeEngine
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.posterior import Posterior, sample_posterior
 from revwrap.runs.samples import spaced_samples
 from revwrap.runs.seeds import derive_seeds
+from revwrap.runs.simulation import simulate_sites_and_pairs
 from revwrap.study.grid import Cell
 from revwrap.study.study_file import Design
 
@@ -45,14 +45,14 @@ def run_cell(design: Design, keep_traces: bool, cell: Cell) -> Outcome:
     with _timed(cpu_seconds, "simulation"):
         alignment, pairs = simulate_cell(design, cell, data_seed)
     fitted_pairs = pairs if design.model.doublet else NO_PAIRS
-    analysis = Analysis(alignment, design.model, design.priors, fitted_pairs)
+    analysis = Analysis.of(alignment, design.model, design.priors, fitted_pairs)
     with _timed(cpu_seconds, "inference"):
         posterior = sample_posterior(engine, analysis, design.sampling, seed)
     with _timed(cpu_seconds, "summaries"):
         row = {**dataclasses.asdict(cell), "seed": seed, **_summaries(posterior, design)}
     if design.predictive_replicates:
         with _timed(cpu_seconds, "predictive tests"):
-            samples = spaced_samples(posterior.chains, design.predictive_replicates, None)
+            samples = spaced_samples(analysis, posterior.chains, design.predictive_replicates)
             replicates = simulate_replicates(engine, analysis, samples, seed)
             tests = predictive_tests(alignment.bases, replicates)
         if design.pairing:
@@ -66,8 +66,8 @@ def run_cell(design: Design, keep_traces: bool, cell: Cell) -> Outcome:
 def simulate_cell(design: Design, cell: Cell, seed: int) -> tuple[Alignment, Pairs]:
     """Always by the native engine, so that both engines analyse the same alignment."""
     parameters = dataclasses.replace(design.parameters, d=cell.d)
-    (bases,) = NativeEngine().simulate(
-        [Draw(design.tree, parameters, cell.n_i, cell.n_e // 2)], seed
+    bases = simulate_sites_and_pairs(
+        NativeEngine(), design.tree, parameters, cell.n_i, cell.n_e // 2, seed
     )
     pairs = np.arange(cell.n_i, cell.n_i + cell.n_e).reshape(-1, 2)
     return Alignment.from_bases(design.tree.taxa, bases), pairs

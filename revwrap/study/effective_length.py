@@ -10,7 +10,6 @@ import pandas as pd
 from revwrap.data.chain import Chain
 from revwrap.data.newick import format_newick
 from revwrap.data.parameter_files import write_parameters
-from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.errors import InputError, RevwrapError
 from revwrap.models.analysis import Analysis
@@ -120,7 +119,8 @@ def effective_length(run: PathSource, settings: LengthSettings) -> EffectiveLeng
     analysis, chains = fit.posterior.analysis, fit.posterior.chains
     if not analysis.model.doublet:
         raise InputError(f"{run} is a run of {analysis.model.name}. Give one of --model doublet+G.")
-    parameters = Parameters.from_log_row(dict(pooled(chains).mean()))
+    loops, stems = analysis.values(dict(pooled(chains).mean()))
+    parameters = dataclasses.replace(loops, doublet_frequencies=stems.frequencies, d=stems.d)
     model = dataclasses.replace(analysis.model, doublet=False).name
     sites, paired = analysis.alignment.sites, analysis.pairs.size
     sizes = sorted({2 * round(fraction * sites / 2) for fraction in _FRACTIONS})

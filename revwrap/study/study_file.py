@@ -74,7 +74,7 @@ def read_study(path: Path, data: PathSource | None = None) -> tuple[Design, list
         sampling = SamplingSettings(**_only({"seed": 1} | values, _SAMPLING_KEYS), cores=1)
         inference = ModelSettings(**_only(values, _MODEL_KEYS))
         model = Model.parse(inference.model)
-        replicates = _count(values, "predictive_replicates", sampling.usual_replicates, least=0)
+        replicates = _count(values, "predictive_replicates", sampling.protocol.replicates, least=0)
         source = values["parameters"]
         is_table = isinstance(source, dict)
         parameters = parse_parameters(source) if is_table else read_parameters(path.parent / source)

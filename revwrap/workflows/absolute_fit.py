@@ -118,7 +118,7 @@ def absolute_fit(source: AlignmentSource, settings: AbsoluteFitSettings) -> Abso
         test = goldman_cox(pool, fit, replicates, seed, searched)
         posterior, checks = None, {}
         if settings.inference:
-            analysis, sampling = Analysis(data.alignment, model), SamplingSettings(cores=cores)
+            analysis, sampling = Analysis.of(data.alignment, model), SamplingSettings(cores=cores)
             work = folder.reserve(NativeEngine.name)
             posterior = sample_posterior(NativeEngine(), analysis, sampling, seed, work, log.info)
             checks = inference_checks(posterior, replicates, GENERATIONS, seed, cores)

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,6 +16,7 @@ from revwrap.engine import Engine, Sampling
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis
 from revwrap.models.model import Model
+from revwrap.presets import DEFAULT
 from revwrap.report import bayes_factors as shown
 from revwrap.report.blocks import Block
 from revwrap.report.page import Section, write_report
@@ -162,7 +163,12 @@ def _analyses(source: AlignmentSource, settings: BayesFactorSettings) -> list[An
         raise InputError(
             "JC on a fixed tree has no parameters: `revwrap loglik` gives its marginal likelihood."
         )
-    return [replace(whole, model=m, pairs=whole.pairs if m.doublet else NO_PAIRS) for m in models]
+    return [
+        Analysis.of(
+            whole.alignment, m, whole.priors, whole.pairs if m.doublet else NO_PAIRS, whole.tree
+        )
+        for m in models
+    ]
 
 
 def _estimate(
@@ -173,7 +179,9 @@ def _estimate(
     if name not in finished:
         log.info("Sampling %s at %d powers (seed %d).", name, settings.stones + 1, folder.seed)
         seeds, work = derive_seeds(folder.seed, name, settings.runs), folder.reserve(engine.name)
-        sampling = Sampling(seeds, settings.generations, False, settings.usable_cores, work / name)
+        sampling = Sampling(
+            seeds, settings.generations, DEFAULT, settings.usable_cores, work / name
+        )
         found = marginal_likelihood(engine, analysis, sampling, settings.stones)
         finished[name] = vars(found) | {"stones": found.stones.to_dict("list")}
         folder.note(finished=finished)

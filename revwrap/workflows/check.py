@@ -90,7 +90,7 @@ class CheckSettings(ForeignRunSettings, InferSettings):
 
     @property
     def replicate_count(self) -> int:
-        return self.replicates or self.usual_replicates
+        return self.replicates or self.protocol.replicates
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -260,7 +260,7 @@ def _test(
             "With under %d replicates, even strong dependence may go undetected.",
             _FEWEST_REPLICATES,
         )
-    samples = spaced_samples(inference.posterior.chains, count, analysis.tree)
+    samples = spaced_samples(analysis, inference.posterior.chains, count)
     work = folder.reserve(engine.name) / "replicates"
     replicates = _with_progress(
         simulate_replicates(engine, analysis, samples, folder.seed, work), count

@@ -43,7 +43,7 @@ def fix_parameters(settings: ParameterSettings, paired: bool) -> tuple[Model, Pa
         raise InputError(f"{model.name} averages over models. Name one, such as GTR+G.")
     uses = {
         "exchangeabilities": max(model.classes) > 0,
-        "frequencies": not model.equal_frequencies,
+        "frequencies": not model.fixed_frequencies,
         "alpha": model.gamma,
         "p_invariant": model.invariant,
         "doublet_frequencies": model.doublet,

@@ -162,7 +162,7 @@ def _model(values: pd.DataFrame) -> Model:
     jump = "submodel" in values and "free_frequencies" in values
     return Model(
         scheme="012345" if jump else scheme,
-        equal_frequencies="pi[1]" not in values or not np.ptp(values[elements("pi", 4)].to_numpy()),
+        fixed_frequencies="pi[1]" not in values or not np.ptp(values[elements("pi", 4)].to_numpy()),
         invariant="p_inv" in values and bool(values["p_inv"].any()),
         gamma="alpha" in values,
         doublet="df[1]" in values and "d" in values,
@@ -173,14 +173,14 @@ def _model(values: pd.DataFrame) -> Model:
 def _analysis(
     source: AlignmentSource, model: Model, chain: Chain, settings: ModelSettings
 ) -> Analysis:
-    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.paper)
+    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.protocol)
     if chain.trees is None:
         if settings.tree is None:
             raise InputError(
                 f"No trees were found with {chain.source}. Add the run's tree files "
                 "to --from or, if its tree was fixed, give that with --tree."
             )
-        return Analysis(alignment, model, pairs=pairs, tree=load_tree(settings.tree, alignment))
+        return Analysis.of(alignment, model, pairs=pairs, tree=load_tree(settings.tree, alignment))
     if settings.tree is not None:
         raise InputError("The run logged its trees, so leave out --tree.")
     if not (chain.trees.lengths.sum(axis=1) > 0).all():
@@ -191,7 +191,7 @@ def _analysis(
         raise InputError(
             f"{describe(source, 'This')} is not the run's alignment: {error}"
         ) from None
-    return Analysis(alignment, model, pairs=pairs)
+    return Analysis.of(alignment, model, pairs=pairs)
 
 
 def _doubts(chain: Chain, unread: list[str]) -> list[str]:

@@ -16,6 +16,7 @@ from revwrap.data.tree import Tree
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis, Priors
 from revwrap.models.model import Model
+from revwrap.presets import Preset
 from revwrap.settings import (
     AlignmentSource,
     ColumnSettings,
@@ -72,7 +73,7 @@ def load_sites(
     model: Model,
     structure: StructureSource | None,
     columns: ColumnSettings,
-    paper: bool,
+    preset: Preset,
 ) -> tuple[Alignment, Pairs]:
     """The data of a model. The paper drops the known base of a half-missing pair."""
     if not model.doublet:
@@ -86,7 +87,7 @@ def load_sites(
             "The doublet model needs paired columns, and there are none. Give --structure FILE, "
             "or a Stockholm alignment with an SS_cons line."
         )
-    if paper:
+    if preset.drops_half_pairs:
         codes = alignment.codes.copy()
         incomplete = (alignment.bases[:, pairs] == MISSING).any(axis=2, keepdims=True)
         codes[:, pairs] = np.where(incomplete, GAP, codes[:, pairs])
@@ -110,7 +111,7 @@ def _pairs_alone(path: PathSource) -> tuple[Alignment, Pairs]:
 
 def build_analysis(source: AlignmentSource, settings: ModelSettings) -> Analysis:
     model = _chosen_model(source, settings)
-    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.paper)
+    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.protocol)
     require_inferable(source, alignment)
     tree = None if settings.tree is None else load_tree(settings.tree, alignment)
     if tree and model.free_parameters == 0:
@@ -120,7 +121,7 @@ def build_analysis(source: AlignmentSource, settings: ModelSettings) -> Analysis
         )
     if tree and not tree.lengths[:-1].all():
         _require_possible(alignment, tree, describe(settings.tree, "The tree"))
-    return Analysis(alignment, model, choose_priors(model, settings), pairs, tree)
+    return Analysis.of(alignment, model, choose_priors(model, settings), pairs, tree)
 
 
 def _require_possible(alignment: Alignment, tree: Tree, name: str) -> None:
@@ -158,7 +159,8 @@ def require_inferable(source: AlignmentSource, alignment: Alignment) -> None:
 
 
 def choose_priors(model: Model, settings: ModelSettings) -> Priors:
-    if settings.paper and model.doublet:
-        free_tree_rate = 10.0 if settings.tree is None else None
-        return Priors(settings.branch_rate or free_tree_rate, shape="exponential")
+    if model.doublet:
+        preset = settings.protocol
+        free_tree_rate = preset.doublet_branch_rate if settings.tree is None else None
+        return Priors(settings.branch_rate or free_tree_rate, preset.doublet_shape)
     return Priors(settings.branch_rate)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from revwrap.errors import InputError
+from revwrap.models.analysis import Analysis
 from revwrap.report.blocks import Block
 from revwrap.runs.engines import choose_engine
+from revwrap.runs.rescoring import reference_score
 from revwrap.settings import (
     AlignmentSource,
     ColumnSettings,
@@ -65,13 +67,13 @@ def loglik(source: AlignmentSource, settings: LoglikSettings) -> LogLikelihood:
     refuse_unused_structure(model, settings.structure)
     if settings.d is not None and not model.doublet:
         raise InputError(f"{model.name} has no pairs. Add --model doublet+G, or leave out --d.")
-    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.paper)
+    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.protocol)
     tree = load_tree(settings.tree, alignment)
+    analysis = Analysis.of(alignment, model, None, pairs, tree)
+    values = [parameters, parameters.of_stems()] if model.doublet else [parameters]
     if settings.engine == "reference":
-        from revwrap import reference
-
-        name, value = "reference", reference.log_likelihood(alignment, tree, parameters, pairs)
+        name, value = "reference", reference_score(analysis, tree, values)
     else:
         engine = choose_engine(EngineSettings(engine=settings.engine, rb=settings.rb))
-        name, value = engine.name, engine.log_likelihood(alignment, tree, parameters, pairs)
+        name, value = engine.name, engine.log_likelihood(analysis, values)
     return LogLikelihood(value, model.name, name, alignment.sites, len(pairs))

@@ -37,7 +37,7 @@ class Data:
 
     def identity(self, verb: str, **settings: Any) -> dict[str, Any]:
         """What decides the contents of an output folder."""
-        data = analysis_settings(Analysis(self.alignment, tree=self.topology))
+        data = analysis_settings(Analysis.of(self.alignment, tree=self.topology))
         del data["model"], data["priors"], data["structure_sha256"]
         return {"command": verb, **data, **settings}
 

@@ -57,9 +57,9 @@ def script(alignment: AlignmentSource, settings: ScriptSettings) -> Script:
     analysis = build_analysis(alignment, settings)
     refuse_unused_structure(analysis.model, settings.structure)
     choices: dict[str, Any] = {
-        "runs": settings.runs or settings.usual_runs,
+        "runs": settings.runs or settings.protocol.runs,
         "generations": settings.generations,
-        "paper": settings.paper,
+        "paper": settings.protocol.authors_moves,
     }
     identity = {"command": "script", **analysis_settings(analysis), **choices}
     inputs = files_among(alignment, settings.structure, settings.tree)

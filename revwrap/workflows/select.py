@@ -155,7 +155,7 @@ def select(source: AlignmentSource, settings: SelectSettings) -> Selection:
         winner, cautions, test = rounds[-1].winner, warned(rounds[-1].cautions()), None
         if settings.replicates:
             test = goldman_cox(pool, winner, settings.replicates, seed, data.topology is None)
-        files = script_files(Analysis(data.alignment, winner.model), seed=seed)
+        files = script_files(Analysis.of(data.alignment, winner.model), seed=seed)
         write_script(
             folder, {f"revbayes/{n}": text for n, text in files.items()}, settings.overwrite
         )

@@ -12,12 +12,12 @@ from revwrap.data.alignment_files import write_fasta, write_nexus
 from revwrap.data.matrix import MAX_SITES
 from revwrap.data.structure_files import write_pairs
 from revwrap.data.text import MAX_FILE_BYTES
-from revwrap.engine import Draw
 from revwrap.errors import InputError
 from revwrap.report.blocks import Block
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import refuse_existing
 from revwrap.runs.seeds import seed_or_random
+from revwrap.runs.simulation import simulate_sites_and_pairs
 from revwrap.settings import EngineSettings, PathSource, SeedSettings, TreeSource
 from revwrap.verbs import keywords
 from revwrap.workflows.fixed_parameters import ParameterSettings, fix_parameters
@@ -91,7 +91,9 @@ def simulate(source: TreeSource, settings: SimulateSettings) -> Simulation:
     files += [path.with_suffix(".pairs.tsv") for path in files]
     refuse_existing(files, settings.overwrite)
     engine, seed = choose_engine(settings), seed_or_random(settings.seed)
-    (bases,) = engine.simulate([Draw(tree, parameters, settings.n_iid, settings.n_epi // 2)], seed)
+    bases = simulate_sites_and_pairs(
+        engine, tree, parameters, settings.n_iid, settings.n_epi // 2, seed
+    )
     alignment = Alignment.from_bases(tree.taxa, bases)
     pairs = np.arange(settings.n_iid, sites).reshape(-1, 2)
     if files:

@@ -23,7 +23,7 @@ PLANTED = np.arange(60, 80).reshape(-1, 2)
 
 
 def analysis_of(bases, tree=TREE):
-    return Analysis(Alignment.from_bases(tree.taxa, bases))
+    return Analysis.of(Alignment.from_bases(tree.taxa, bases))
 
 
 def samples(count, tree=TREE, parameters=GTR):

@@ -37,9 +37,9 @@ def test_the_gap_treatment_restores_the_false_alarm_rate_of_g93(tree):
         categories = draw_categories(parameters, 200, rng)
         bases = simulate_sites(tree, parameters, categories, rng)
         gaps = rng.random(bases.shape) < np.array([0, 0, 0.1, 0.5])[categories]
-        complete = Analysis(Alignment.from_bases(tree.taxa, bases))
+        complete = Analysis.of(Alignment.from_bases(tree.taxa, bases))
         bases[gaps] = MISSING
-        gappy = Analysis(Alignment.from_bases(tree.taxa, bases))
+        gappy = Analysis.of(Alignment.from_bases(tree.taxa, bases))
         for analysis, p_values in ((gappy, treated), (complete, masked_only)):
             replicates = simulate_replicates(NativeEngine(), analysis, samples, seed)
             masked = (np.where(gaps, np.uint8(MISSING), replicate) for replicate in replicates)
@@ -57,7 +57,7 @@ def test_replicates_keep_gaps_pairs_and_rates_in_their_columns(tree, engine):
     bases[:, [0, 2, 5]] = np.arange(20)[:, None] % 4
     bases[:, pairs[:, 1]] = 3 - bases[:, pairs[:, 0]]
     bases[3, 2] = MISSING
-    analysis = Analysis(Alignment.from_bases(tree.taxa, bases), pairs=pairs)
+    analysis = Analysis.of(Alignment.from_bases(tree.taxa, bases), pairs=pairs)
     chosen = choose_engine(EngineSettings(engine=engine))
     found = np.array(
         list(simulate_replicates(chosen, analysis, at_the_truth(tree, parameters, 20), 1))

@@ -49,7 +49,7 @@ def draw_prior(count, model, priors, rng):
     shape = rng.exponential() if priors.shape == "exponential" else abs(rng.standard_cauchy())
     parameters = Parameters(
         (rng.dirichlet(sizes) / sizes)[classes],
-        np.ones(4) if model.equal_frequencies else rng.dirichlet(np.ones(4)),
+        np.ones(4) if model.fixed_frequencies else rng.dirichlet(np.ones(4)),
         shape if model.gamma else None,
         rng.random() if model.invariant else 0.0,
         rng.dirichlet(np.ones(16)) if model.doublet else None,

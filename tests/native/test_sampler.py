@@ -31,7 +31,7 @@ def simulated(taxa, sites, name="GTR+I+G", mean_length=0.08):
     rng, model = np.random.default_rng(taxa), Model.parse(name)
     draw = PriorDraw(random_tree(taxon_names(taxa), mean_length, rng), VALUES, 1.0)
     pairs = np.arange(sites, sites + 20).reshape(-1, 2) if model.doublet else NO_PAIRS
-    return Analysis(simulate(draw, sites, rng, len(pairs)), model, pairs=pairs)
+    return Analysis.of(simulate(draw, sites, rng, len(pairs)), model, pairs=pairs)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_run_logs_2000_samples_where_it_has_them(generations):
 
 def worst_split_error(real_data, name, settings, seed):
     alignment = read_alignment(real_data / "benchmarks" / f"{name}.fasta")
-    analysis = Analysis(alignment, Model.parse("JC"), Priors(branch_rate=10.0))
+    analysis = Analysis.of(alignment, Model.parse("JC"), Priors(branch_rate=10.0))
     posterior = sample_posterior(NativeEngine(), analysis, settings, seed)
     assert posterior.convergence.converged
     splits, taxa = find_splits([chain.trees for chain in posterior.chains]), set(alignment.taxa)

@@ -52,7 +52,7 @@ def assert_none_small(p_values):
 
 def without_data(count, model=FULL, priors=Priors()):  # noqa: B008
     blank = Alignment.from_bases(taxon_names(count), np.full((count, 12), 4, dtype=np.uint8))
-    return Analysis(blank, model, priors, np.array([[0, 1]]) if model.doublet else NO_PAIRS)
+    return Analysis.of(blank, model, priors, np.array([[0, 1]]) if model.doublet else NO_PAIRS)
 
 
 def misguided_run(analysis, seed):
@@ -105,7 +105,7 @@ def test_each_move_keeps_the_posterior(move, effort):
     samples, gains = [], []
     for seed in range(500 * effort):
         draw = draw_prior(7, model, priors, rng)
-        analysis = Analysis(simulate(draw, 25, rng), model, priors)
+        analysis = Analysis.of(simulate(draw, 25, rng), model, priors)
         run = Run(analysis, seed)
         before = last_sample(run, draw, NO_MOVES, 1)[0]["log_likelihood"]
         everything = dict.fromkeys(NO_MOVES, 1) | MOVES[move]
@@ -135,7 +135,7 @@ def test_a_run_without_data_returns_the_prior(count, name, priors, effort):
 
 def test_a_doublet_run_without_data_returns_the_prior(effort):
     rng, blank = np.random.default_rng(4), without_data(4, Model.parse("doublet+G"))
-    analysis = Analysis(
+    analysis = Analysis.of(
         blank.alignment, blank.model, blank.priors, blank.pairs, draw_tree(4, 1, rng)
     )
     run = Run(analysis, 4)
@@ -169,7 +169,7 @@ def truth_ranks(name, count, sites, pairs, replicates, rng):
     paired = np.arange(sites, sites + 2 * pairs).reshape(-1, 2)
     for seed in range(replicates):
         draw = draw_prior(count, model, priors, rng)
-        analysis = Analysis(simulate(draw, sites, rng, pairs), model, priors, paired)
+        analysis = Analysis.of(simulate(draw, sites, rng, pairs), model, priors, paired)
         chain = NativeEngine().sampler(analysis, Sampling((seed,), paper=True)).extend(400)[0]
         values = draw.parameters
         truth = {

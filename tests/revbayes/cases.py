@@ -42,7 +42,9 @@ def some_parameters(seed=3, **changes):
 
 def small_analysis(name="GTR+G", **fields):
     model = Model.parse(name)
-    return Analysis(small_alignment(), model, pairs=PAIRS if model.doublet else NO_PAIRS, **fields)
+    return Analysis.of(
+        small_alignment(), model, pairs=PAIRS if model.doublet else NO_PAIRS, **fields
+    )
 
 
 def no_data(taxa):

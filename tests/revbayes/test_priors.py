@@ -40,7 +40,7 @@ def topology(tree):
 @pytest.mark.parametrize("paper", [False, True])
 def test_no_split_freezes_when_a_run_resumes(revbayes, monkeypatch, paper):
     monkeypatch.setattr(sampler, "checkpoint_interval", lambda analysis: 1500)
-    analysis = Analysis(no_data(6), Model.parse("JC"), Priors(branch_rate=4.0))
+    analysis = Analysis.of(no_data(6), Model.parse("JC"), Priors(branch_rate=4.0))
     chain = sample(revbayes, analysis, 6000, 30 if paper else 3, paper)
     counts = pd.Series(map(topology, chain.trees)).value_counts().tolist()
     assert stats.chisquare(counts + [0] * (105 - len(counts))).pvalue > THRESHOLD
@@ -51,7 +51,7 @@ def test_no_split_freezes_when_a_run_resumes(revbayes, monkeypatch, paper):
 
 
 def test_tied_exchangeabilities_rates_and_the_hyperprior(revbayes):
-    values = sample(revbayes, Analysis(no_data(4), Model.parse("TrN+I+G")), 8000, 20).values
+    values = sample(revbayes, Analysis.of(no_data(4), Model.parse("TrN+I+G")), 8000, 20).values
     assert_marginals(
         values.assign(transversions=4 * values["er[1]"], relative=values["TL"] / values["mu"]),
         {
@@ -70,7 +70,7 @@ def test_doublet_parameters(revbayes):
     data = no_data(4)
     data.codes[0, 0] = 1  # RevBayes refuses pairs that are all missing
     model, pairs = Model.parse("doublet+G"), np.array([[0, 1]])
-    analysis = Analysis(data, model, Priors(shape="exponential"), pairs, small_tree(data.taxa))
+    analysis = Analysis.of(data, model, Priors(shape="exponential"), pairs, small_tree(data.taxa))
     values = revbayes.sampler(analysis, Sampling((1,), 1500)).extend(1500)[0].values[::15]
     # One known A adds one count to the doublets that begin with A.
     priors = {"d": stats.halfcauchy(), "alpha": stats.expon(), "df[7]": stats.beta(1, 16)}
@@ -79,7 +79,7 @@ def test_doublet_parameters(revbayes):
 
 def test_reversible_jump(revbayes):
     data = no_data(4)
-    analysis = Analysis(data, Model.parse("RJ+G"), tree=small_tree(data.taxa))
+    analysis = Analysis.of(data, Model.parse("RJ+G"), tree=small_tree(data.taxa))
     values = sample(revbayes, analysis, 2000, 1).values
     submodels = values["submodel"].astype(int) - 1
     assert stats.chisquare(np.bincount(submodels, minlength=203)).pvalue > THRESHOLD
@@ -102,7 +102,7 @@ def test_power_posteriors_give_the_marginal_likelihood(revbayes, tmp_path):
         ]
     ) - np.log(len(shares))
 
-    analysis = Analysis(alignment, Model.parse("JC+I"), tree=tree)
+    analysis = Analysis.of(alignment, Model.parse("JC+I"), tree=tree)
     powers = np.linspace(1, 0, 12) ** 3
     sampling = Sampling((1, 2), 1000, folder=tmp_path)
     runs = revbayes.power_posteriors(analysis, sampling, powers)

@@ -33,7 +33,9 @@ class Autoregression:
 
 
 def sample(engine, **settings):
-    return sample_posterior(engine, Analysis(alignment=None), SamplingSettings(**settings), seed=1)
+    return sample_posterior(
+        engine, Analysis.of(alignment=None), SamplingSettings(**settings), seed=1
+    )
 
 
 def test_runs_grow_to_about_the_length_that_their_mixing_needs():

@@ -85,7 +85,7 @@ def test_statistics_of_a_small_posterior():
 
 def test_inference_checks_pass_a_true_model_and_see_conflicting_trees(simulated):
     def smaller_tails(bases):
-        analysis = Analysis(Alignment.from_bases(tuple("abcd"), bases), Model.parse("JC"))
+        analysis = Analysis.of(Alignment.from_bases(tuple("abcd"), bases), Model.parse("JC"))
         sampling = SamplingSettings(generations=500, runs=2, cores=1)
         posterior = sample_posterior(NativeEngine(), analysis, sampling, 1)
         tests = inference_checks(posterior, 39, 200, seed=1, cores=2)

@@ -123,7 +123,7 @@ def test_submodel_posteriors_are_those_of_mrbayes(real_data, tmp_path):
     rates = [log.filter(like="r(").to_numpy() for log in logs]
     theirs = np.array([["".join(map(str, pd.factorize(r)[0])) for r in run] for run in rates])
 
-    analysis = Analysis(alignment, Model.parse("RJ+G"), Priors(10.0, shape="exponential"))
+    analysis = Analysis.of(alignment, Model.parse("RJ+G"), Priors(10.0, shape="exponential"))
     chains = NativeEngine().sampler(analysis, Sampling((1, 2, 3, 4))).extend(15_000)
     # MrBayes never has equal frequencies or equal rates, and on these data neither do we.
     assert all(chain.values[["free_frequencies", "use_gamma"]].all(axis=None) for chain in chains)

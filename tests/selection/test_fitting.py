@@ -74,7 +74,7 @@ def test_fits_obey_their_models_and_score_as_reported(simulated, truth):
         parameters = fit.parameters
         rates = parameters.exchangeabilities
         assert rates == pytest.approx([rates[model.classes.index(c)] for c in model.classes])
-        assert not model.equal_frequencies or parameters.frequencies == pytest.approx(0.25)
+        assert not model.fixed_frequencies or parameters.frequencies == pytest.approx(0.25)
         assert (parameters.alpha is not None) == model.gamma
         assert model.invariant or parameters.p_invariant == 0
         score = reference.log_likelihood(alignment, fit.tree, parameters)
