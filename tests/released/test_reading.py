@@ -9,6 +9,7 @@ import pytest
 import revwrap
 
 RUNS = ["check_native", "doublet", "jump", "fixed_tree"]
+RUNS += ["check_revbayes", "doublet_revbayes", "jump_revbayes"]
 
 
 def reported(name):
@@ -26,7 +27,7 @@ def test_a_run_loads_with_the_values_that_were_reported(name):
     assert then["sampling"].items() <= now["sampling"].items()
     for parameter, summary in then["parameters"].items():
         for key in ("mean", "sd", "median", "hpd_low", "hpd_high"):
-            assert now["parameters"][parameter][key] == pytest.approx(summary[key], rel=1e-6)
+            assert now["parameters"][parameter][key] == pytest.approx(summary[key])
     logs = [pd.read_csv(log, sep="\t") for log in sorted(Path(name).glob("run_?.log"))]
     pd.testing.assert_frame_equal(
         run.samples, pd.concat(logs, ignore_index=True).iloc[:, 1:], check_dtype=False
@@ -52,7 +53,7 @@ def test_a_run_is_diagnosed_on_all_its_samples(name, cli):
 
 
 def test_runs_are_compared(cli):
-    cli("compare check_native doublet -o out", [0, 1, 3])
+    cli("compare check_native check_revbayes -o out", [0, 1, 3])
     assert {"TL", "alpha"} <= set(pd.read_csv("out/parameters.csv", index_col=0).index)
 
 
@@ -90,4 +91,12 @@ def test_a_study_gives_its_status_report_and_worth(cli):
 def test_unfinished_work_says_how_far_it_came(cli):
     status = cli("study status unfinished_study")
     assert (status["done"], status["cells"]) == (4, 6)
-    assert "did not finish" in cli("validate unfinished_native", [2])["error"]
+    for engine in ("native", "revbayes"):
+        assert "did not finish" in cli(f"validate unfinished_{engine}", [2])["error"]
+
+
+def test_the_runs_of_a_script_are_diagnosed(cli):
+    then = json.loads(Path("own_script/diagnosis/diagnose.json").read_text())
+    logs = "own_script/run_1/output own_script/run_2/output"
+    now = cli(f"diagnose {logs} --burnin {then['burnin']} -o out")
+    assert now["parameters"]["kappa"]["mean"] == pytest.approx(then["parameters"]["kappa"]["mean"])
