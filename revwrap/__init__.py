@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from revwrap.errors import InputError as InputError
 from revwrap.errors import RevwrapError as RevwrapError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each public name and its module, imported on first use so that the command line starts quickly.
 _MODULES = {

@@ -1,13 +1,13 @@
 """An output folder: one analysis, one writer, and nothing overwritten unasked."""
 
 import hashlib
-import itertools
 import json
 import logging
+import os
 import platform
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,23 @@ from filelock import FileLock, Timeout
 from revwrap import __version__
 from revwrap.data.tables import write_table
 from revwrap.data.writing import write_text
-from revwrap.errors import InputError
+from revwrap.errors import InputError, RevwrapError
+from revwrap.runs.folder_record import (
+    CHECKPOINT_LAYOUTS,
+    FORMAT_VERSION,
+    RECORD,
+    Record,
+    differences,
+    find_record,
+    is_damaged,
+    later_release,
+    read_record,
+    write_record,
+)
+from revwrap.runs.ownership import LOCK, Ledger, Removal, contents, is_inside, numbered
+from revwrap.runs.result_names import result_names
 from revwrap.runs.seeds import seed_or_random
 from revwrap.settings import OutputSettings, PathSource
-
-FORMAT_VERSION = 1
-RECORD = "run.json"
-_LOCK = ".lock"
 
 log = logging.getLogger(__name__)
 
@@ -32,26 +42,52 @@ log = logging.getLogger(__name__)
 class OutputFolder:
     """A folder that this process has claimed. `record` is its run.json."""
 
-    def __init__(self, path: Path, record: dict[str, Any]) -> None:
+    def __init__(self, path: Path, record: Record) -> None:
         self.path = path
         self.record = record
+        self.ledger = Ledger(path, record["files"])
 
     @property
     def seed(self) -> int:
         return self.record["seed"]
 
+    @property
+    def extendable(self) -> bool:
+        """False if an earlier revwrap finished the runs, in checkpoints that this cannot read."""
+        return not _has_old_checkpoints(self.path, self.record)
+
+    def require_extendable(self) -> None:
+        if not self.extendable:
+            raise InputError(
+                f"{_cannot_continue(self.path, self.record)} They stay readable. For longer ones, "
+                "give another -o, or --overwrite to start again."
+            )
+
     def note(self, **entries: Any) -> None:
         """Add JSON values to run.json."""
         self.record.update(entries)
-        write_text(self.path / RECORD, json.dumps(self.record, indent=2) + "\n")
+        write_record(self.path, self.record)
 
     def reserve(self, name: str) -> Path:
         """The path of a file or subfolder of ours. Only these are removed by --overwrite."""
         if name not in self.record["files"]:
-            _refuse_foreign(self.path / name)
+            if not is_inside(name):
+                raise RevwrapError(f"{name} cannot be written, as it is not inside {self.path}.")
+            if os.path.lexists(self.path / name):
+                raise RevwrapError(
+                    f"{self.path / name} is not a result of revwrap's. Move it, and repeat the "
+                    "command."
+                )
             self.note(files=[*self.record["files"], name])
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         return self.path / name
+
+    def clear(self, name: str) -> Path:
+        """Reserve a subfolder, and empty it of all but the user's own files."""
+        path, removal = self.reserve(name), Removal(self.path)
+        removal.add_results(self.path, [name], self.ledger)
+        removal.carry_out()
+        return path
 
     def write(self, name: str, text: str) -> Path:
         write_text(self.reserve(name), text)
@@ -78,45 +114,25 @@ def claim_folder(
     seed (any seed, if None) is continued. With no `where.output`, the folder is `default`, or
     the next numbered name if that holds something else. `inputs` are the files that were read.
     """
-    settings = json.loads(json.dumps(dict(settings)))
+    claim = _Claim(json.loads(json.dumps(dict(settings))), seed, where.overwrite, inputs)
     path = Path(where.output or default)
     if where.output is None and not where.overwrite:
-        numbered = (Path(f"{default}-{number}") for number in itertools.count(2))
-        names = itertools.chain([path], numbered)
-        path = next(name for name in names if not _obstacle(name, settings, seed))
-    _refuse_obstacle(path, settings, seed, where.overwrite)
+        path = next(name for name in numbered(path) if not claim.obstacle(name))
+    claim.decide(path)
     with _locked(path):
         # Another process may have filled the folder before we had the lock.
-        _refuse_obstacle(path, settings, seed, where.overwrite)
-        record = _find_record(path)
-        if record and not _obstacle(path, settings, seed):
-            log.info("Continuing in %s, which holds this analysis.", path)
-            yield OutputFolder(path, record)
-            return
-        checksums = {str(file): file_checksum(file) for file in inputs if Path(file).is_file()}
-        if record:
-            _remove_results(path, record["files"], inputs)
-        else:
-            _refuse_foreign(path / RECORD)
-        folder = OutputFolder(path, {"format_version": FORMAT_VERSION})
-        folder.note(
-            settings=settings,
-            seed=seed_or_random(seed),
-            input_sha256=checksums,
-            versions=_versions(),
-            files=[],
-        )
-        yield folder
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    record = _find_record(folder)
-    if record is None:
-        raise InputError(
-            f"{folder} is not a run folder: it has no {RECORD} that revwrap {__version__} can "
-            "read. Give a folder written by `revwrap check` or `revwrap infer`."
-        )
-    return record
+        removal = claim.decide(path)
+        folder = claim.start(removal) if removal else _continued(path)
+        folder.ledger.begin_writing()
+        try:
+            yield folder
+        except InputError as error:
+            if removal and removal.ours:  # an InputError promises that nothing was overwritten
+                raise RevwrapError(f"{error} The old results in {path} are gone.") from error
+            raise
+        finally:
+            with suppress(RevwrapError):  # a full disk leaves the owners unknown, which is safe
+                folder.ledger.end_writing(folder.record["files"])
 
 
 def file_checksum(path: PathSource) -> str:
@@ -133,47 +149,101 @@ def refuse_existing(paths: Sequence[Path], overwrite: bool) -> None:
             raise InputError(f"{path} exists. Give another -o, or --overwrite to replace it.")
 
 
-def _find_record(folder: Path) -> dict[str, Any] | None:
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-    except (OSError, ValueError):
-        return None
-    complete = isinstance(record, dict) and {"settings", "seed", "files"} <= record.keys()
-    return record if complete and record.get("format_version") == FORMAT_VERSION else None
+@dataclass(frozen=True)
+class _Claim:
+    settings: dict[str, Any]
+    seed: int | None
+    overwrite: bool
+    inputs: Sequence[PathSource]
 
-
-def _obstacle(path: Path, settings: dict[str, Any], seed: int | None) -> str | None:
-    """Why the analysis cannot simply start or continue in this folder."""
-    if not path.is_dir():
-        return "is a file" if path.exists() else None
-    record = _find_record(path)
-    if record is None:
+    def obstacle(self, path: Path) -> str | None:
+        """Why the folder is neither empty nor this analysis's."""
+        if not path.is_dir():
+            return "is a file" if path.exists() else None
+        if record := find_record(path):
+            keys = differences(record, self.settings, self.seed)
+            named = ", ".join(key.removesuffix("_sha256").replace("_", " ") for key in keys[:4])
+            return f"holds a different analysis (it differs in: {named})" if keys else None
+        if is_damaged(path):
+            return f"has a damaged {RECORD}, so its analysis is unknown"
         foreign = any(not entry.name.startswith(".") for entry in path.iterdir())
         return "holds other files" if foreign else None
-    held = record["settings"] | {"seed": record["seed"]}
-    wanted = settings | {"seed": record["seed"] if seed is None else seed}
-    differing = [key for key in wanted | held if held.get(key) != wanted.get(key)]
-    named = ", ".join(key.removesuffix("_sha256").replace("_", " ") for key in differing[:4])
-    return f"holds a different analysis (it differs in: {named})" if differing else None
+
+    def decide(self, path: Path) -> Removal | None:
+        """What must go before a fresh start, or None to continue. This changes nothing."""
+        if path.is_file():
+            raise InputError(f"{path} is a file. Give -o the name of a folder.")
+        if release := later_release(path):
+            raise InputError(f"revwrap {release} wrote {path}. Upgrade to it, or give another -o.")
+        record, obstacle = find_record(path), self.obstacle(path)
+        if obstacle and not self.overwrite:
+            raise InputError(f"{path} {obstacle}. Give another -o, or --overwrite to write there.")
+        stranded = record and _has_old_checkpoints(path, record)
+        if record and stranded and not self.overwrite and not record.get("sampling"):
+            raise InputError(
+                f"{_cannot_continue(path, record)} Repeat the command with that version, or give "
+                "another -o, or --overwrite to start again."
+            )
+        removal, ours = Removal(path), record["files"] if record else []
+        wanted = [*([] if record else [RECORD]), *result_names(self.settings)]
+        in_the_way = [path / n for n in wanted if n not in ours and os.path.lexists(path / n)]
+        if record is None and is_damaged(path):
+            removal.doubtful.update(in_the_way)
+        elif in_the_way:
+            raise InputError(
+                f"{in_the_way[0]} is not a result of revwrap's. Move it, or give another -o."
+            )
+        if record and not obstacle and not (stranded and self.overwrite):
+            return None
+        removal.add_results(path, ours, Ledger(path, ours))
+        removal.refuse_to_take(self.inputs)
+        return removal
+
+    def start(self, removal: Removal) -> OutputFolder:
+        path, previous = removal.folder, find_record(removal.folder)
+        files = [file for file in self.inputs if Path(file).is_file()]
+        record = {
+            "format_version": FORMAT_VERSION,
+            "settings": self.settings,
+            "seed": seed_or_random(self.seed),
+            "input_sha256": {str(file): file_checksum(file) for file in files},
+            "versions": _versions(),
+            "checkpoint_layouts": CHECKPOINT_LAYOUTS,
+        }
+        removal.carry_out()
+        # A subfolder that is still there holds the user's files, and we go on sharing it.
+        shared = [name for name in (previous or {}).get("files", []) if (path / name).is_dir()]
+        record["files"] = list(filter(is_inside, shared))
+        write_record(path, record)
+        return OutputFolder(path, record)
 
 
-def _refuse_obstacle(
-    path: Path, settings: dict[str, Any], seed: int | None, overwrite: bool
-) -> None:
-    if path.is_file():
-        raise InputError(f"{path} is a file. Give -o the name of a folder.")
-    if not overwrite and (obstacle := _obstacle(path, settings, seed)):
-        raise InputError(f"{path} {obstacle}. Give another -o, or --overwrite to write there.")
+def _continued(path: Path) -> OutputFolder:
+    folder = OutputFolder(path, read_record(path))
+    release = folder.record["versions"]["revwrap"]
+    begun = "" if release == __version__ else f", begun by revwrap {release}"
+    log.info("Continuing in %s, which holds this analysis%s.", path, begun)
+    if folder.extendable:
+        folder.note(checkpoint_layouts=CHECKPOINT_LAYOUTS)
+    return folder
 
 
-def _refuse_foreign(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} is not a result of revwrap's. Move it, or give another -o.")
+def _has_old_checkpoints(path: Path, record: Record) -> bool:
+    held = record["checkpoint_layouts"]
+    engines = [name for name, layout in CHECKPOINT_LAYOUTS.items() if held.get(name) != layout]
+    return any(contents(path, [name for name in engines if name in record["files"]]))
+
+
+def _cannot_continue(path: Path, record: Record) -> str:
+    return (
+        f"revwrap {record['versions']['revwrap']} sampled the runs in {path}, and {__version__} "
+        "cannot continue them, because its sampler and checkpoints are different."
+    )
 
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    lock = FileLock(path / _LOCK, blocking=False)
+    lock = FileLock(path / LOCK, blocking=False)
     try:
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -187,21 +257,6 @@ def _locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _remove_results(folder: Path, names: list[str], inputs: Sequence[PathSource]) -> None:
-    targets = [(folder / name).resolve() for name in names]
-    targets = [target for target in targets if folder.resolve() in target.parents]
-    for source in inputs:
-        if any(Path(source).resolve().is_relative_to(target) for target in targets):
-            raise InputError(f"Overwriting {folder} would delete {source}. Give another -o.")
-    for target in targets:
-        if target.is_dir():
-            shutil.rmtree(target)
-        else:
-            target.unlink(missing_ok=True)
-        if target.parent.is_dir() and not any(target.parent.iterdir()):
-            target.parent.rmdir()
 
 
 def _versions() -> dict[str, str]:

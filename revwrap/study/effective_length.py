@@ -117,11 +117,13 @@ def effective_length(run: PathSource, settings: LengthSettings) -> EffectiveLeng
     settings.require_executor()
     fit = load_run(run)
     analysis, chains = fit.posterior.analysis, fit.posterior.chains
-    if not analysis.model.doublet:
-        raise InputError(f"{run} is a run of {analysis.model.name}. Give one of --model doublet+G.")
+    if not len(analysis.pairs):
+        raise InputError(f"{run} is a run of {analysis.name}. Give one of --model doublet+G.")
+    if len(analysis.subsets) > 1:
+        raise InputError(f"{run} is a partitioned run. Give one made with --partitions none.")
     loops, stems = analysis.values(dict(pooled(chains).mean()))
     parameters = dataclasses.replace(loops, doublet_frequencies=stems.frequencies, d=stems.d)
-    model = dataclasses.replace(analysis.model, doublet=False).name
+    model = dataclasses.replace(analysis.subsets[0].model, doublet=False).name
     sites, paired = analysis.alignment.sites, analysis.pairs.size
     sizes = sorted({2 * round(fraction * sites / 2) for fraction in _FRACTIONS})
     log = Path(run, "run_1.log")

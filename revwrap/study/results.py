@@ -12,10 +12,11 @@ from revwrap.data.tables import numbers, parse_table
 from revwrap.data.text import excerpt, naming, read_text
 from revwrap.data.writing import write_text
 from revwrap.errors import InputError
-from revwrap.runs.folder import RECORD, read_record
+from revwrap.runs.folder_record import RECORD, read_record
 from revwrap.settings import PathSource
 
-# The cell, when it "finished", and either its "row" of the table and "cpu_seconds", or an "error".
+# The cell, when it "finished" and under which "revwrap", and either its "row" of the table and
+# "cpu_seconds", or an "error".
 Record = dict[str, Any]
 
 PLAN, RECORDS, TABLE, REPORT = "plan.txt", "records", "cells.csv", "report"

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from revwrap import __version__
 from revwrap.data.alignment_files import write_fasta
 from revwrap.data.logs import write_chain
 from revwrap.data.structure_files import write_pairs
@@ -123,7 +124,7 @@ def _attempt(
 
 
 def _record(folder: Path, cell: Cell, future: Future[Outcome]) -> Record:
-    record: Record = {"cell": cell.name, "finished": time.time()}
+    record: Record = {"cell": cell.name, "finished": time.time(), "revwrap": __version__}
     if future.cancelled():
         raise RevwrapError("The Dask scheduler went away. Repeat the command to go on.")
     if error := future.exception():

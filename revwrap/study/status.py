@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from revwrap.report.blocks import Block, Verdict
-from revwrap.runs.folder import read_record
+from revwrap.runs.folder_record import read_record
 from revwrap.settings import PathSource
 from revwrap.study.results import TABLE, load_records, planned_cells, results_table
 from revwrap.workflows.result import Result

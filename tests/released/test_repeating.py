@@ -1,0 +1,81 @@
+"""Repeating a command of revwrap 0.1.0 continues its folder, or says why it cannot."""
+
+import json
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from revwrap.runs.result_names import result_names
+
+
+def snapshot(folder, pattern="**/[!.]*"):
+    return {path: path.read_bytes() for path in Path(folder).glob(pattern) if path.is_file()}
+
+
+def record(folder):
+    return json.loads(Path(folder, "run.json").read_text())
+
+
+def test_an_unfinished_study_continues_and_keeps_its_cells(cli, commands):
+    done = snapshot("unfinished_study", "records/*")
+    assert cli(commands["unfinished_study"])["done"] == 6
+    assert "begun by revwrap 0.1.0" in cli.notices
+    assert done.items() < snapshot("unfinished_study", "records/*").items()
+    assert len(pd.read_csv("unfinished_study/cells.csv")) == 6
+
+
+def test_an_unfinished_native_run_says_why_it_cannot_continue(cli, commands):
+    before = snapshot("unfinished_native")
+    Path("unfinished_native").rename("rna.revwrap")
+    command = commands["unfinished_native"].partition(" -o ")[0]
+    assert "revwrap 0.1.0 sampled" in cli(command, [2])["error"]
+    Path("rna.revwrap").rename("unfinished_native")
+    assert snapshot("unfinished_native") == before
+    cli(commands["unfinished_native"] + " --overwrite")
+    assert cli("validate unfinished_native --samples 1", [0])["agrees"]
+    assert Path("unfinished_native/replaced/native/run_1.npz").exists()
+
+
+def test_an_unfinished_revbayes_run_continues(cli, commands, rb):
+    before = snapshot("unfinished_revbayes", "revbayes/run_?/samples.json")
+    assert cli(commands["unfinished_revbayes"])["confirmed"]
+    assert all(path.read_bytes().startswith(samples) for path, samples in before.items())
+
+
+def test_finished_runs_of_a_script_are_not_run_again(cli, commands, rb):
+    logs = {path: path.stat().st_mtime_ns for path in Path().glob("own_script/run_?/output/*")}
+    assert len(cli(commands["own_script"])["script_runs"]) == 2
+    assert {path: path.stat().st_mtime_ns for path in logs} == logs
+
+
+def test_finished_marginal_likelihoods_are_read_back(cli, commands):
+    then = json.loads(Path("bayes_factor/bayes_factor.json").read_text())["models"]
+    now = cli(commands["bayes_factor"])["models"]
+    assert [model["by_run"] for model in now] == [model["by_run"] for model in then]
+
+
+@pytest.mark.parametrize(("name", "script"), [("script", "."), ("select", "revbayes")])
+def test_an_edited_script_survives(cli, commands, name, script):
+    path = Path(name, script, "analysis.Rev")
+    path.write_text("# edited")
+    cli(commands[name])
+    assert path.read_text() == "# edited"
+
+
+def test_the_advice_for_a_truncated_record_works(cli, commands):
+    os.truncate("jump/run.json", 200)
+    logs = Path("jump/run_1.log").read_bytes()
+    assert "run.json is damaged" in cli("validate jump", [2])["error"]
+    cli("diagnose jump -o out")
+    assert "--overwrite" in cli(commands["jump"], [2])["error"]
+    cli(commands["jump"] + " --overwrite")
+    assert cli("validate jump --samples 1", [0])["agrees"]
+    assert Path("jump/replaced/run_1.log").read_bytes() == logs
+
+
+def test_the_names_that_were_written_are_known_before_a_command_starts(commands):
+    for name in commands:
+        unknown = set(record(name)["files"]) - set(result_names(record(name)["settings"]))
+        assert not {file for file in unknown if not file.startswith("stones_")}
