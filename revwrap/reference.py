@@ -1,32 +1,36 @@
-"""Felsenstein's pruning algorithm in plain Python: the likelihood that the engines must match.
+"""Felsenstein's pruning algorithm, written to be read: the likelihood that engines must match.
 
-It shares no maths with them. Matrices are lists of rows, and partial likelihoods are kept as
+It shares no maths with them, and nothing in it is compiled. Partial likelihoods are kept as
 logarithms, so that no tree is too large.
 """
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, pairwise, product
-from operator import mul
+from itertools import combinations, islice, pairwise, permutations, product
 
-from numpy import array
-from scipy.special import gammainc, gammaincinv
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammainc, gammaincinv, logsumexp
 
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
+from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.process import Process
 from revwrap.data.tree import Tree
+from revwrap.errors import InputError
 
 Matrix = list[list[float]]
-LogVector = tuple[float, ...]
+Character = tuple[int, ...]  # for each taxon, the states that it allows, as bits
 
 A, C, G, T = BASES = range(4)
 DOUBLETS = list(product(BASES, BASES))
 WATSON_CRICK = {(A, T), (C, G), (G, C), (T, A)}
 GAMMA_CATEGORIES = 4
 SERIES_TERMS = 22  # 1 / 22! is far below the precision of a float
+MOST_UNSEEN = 20_000
+_NUMBERS_AT_ONCE = 2**23
 
 
 def log_likelihood(
@@ -58,7 +62,7 @@ def process_of(tree: Tree, values: Parameters) -> Process:
         row[x] = -sum(row)
     weights, speeds = zip(*rate_categories(values.alpha, values.p_invariant), strict=True)
     scaled = replace(tree, lengths=tree.lengths * values.rate)
-    return Process(scaled, array(rates), values.frequencies, array(speeds), array(weights))
+    return Process(scaled, np.array(rates), values.frequencies, np.array(speeds), np.array(weights))
 
 
 def rate_categories(alpha: float | None, p_invariant: float) -> list[tuple[float, float]]:
@@ -98,97 +102,116 @@ def doublet_rates(
     return [[rate / flux for rate in row] for row in rates]
 
 
-def transition_probabilities(rates: Matrix) -> Callable[[float], Matrix]:
-    """The function t -> exp(Qt), by uniformisation.
+def transition_probabilities(rates: Floats, times: Floats) -> Floats:
+    """exp(Qt) for each of an array of times, by uniformisation. Q's diagonal is not read.
 
     Events come at one pace in every state, and some change nothing; exp(Qt) averages the powers
     of their matrix over a Poisson count. No term is negative, so tiny probabilities stay accurate.
     """
-    states = range(len(rates))
-    pace = max(map(sum, rates))
-    step = [[rate / pace for rate in row] for row in rates]
-    for x in states:
-        step[x][x] = 1 - sum(rates[x]) / pace
-    powers = [[[float(x == y) for y in states] for x in states]]
+    identity = np.eye(len(rates))
+    rates = rates * (1 - identity)
+    pace = rates.sum(axis=1).max() or 1.0
+    step = rates / pace + np.diag(1 - rates.sum(axis=1) / pace)
+    powers = [identity]
     while len(powers) < SERIES_TERMS:
-        powers.append(_multiply(powers[-1], step))
-    series = [[[power[x][y] for power in powers] for y in states] for x in states]
-
-    def at(time: float) -> Matrix:
-        halvings = max(0, math.frexp(pace * time)[1])
-        events = math.ldexp(pace * time, -halvings)
-        poisson = [math.exp(-events) * events**k / math.factorial(k) for k in range(SERIES_TERMS)]
-        matrix = [[sum(map(mul, poisson, terms)) for terms in row] for row in series]
-        for _ in range(halvings):
-            matrix = [[p / sum(row) for p in row] for row in _multiply(matrix, matrix)]
-        return matrix
-
-    return at
+        powers.append(powers[-1] @ step / len(powers))
+    halvings = np.frexp(pace * times)[1].clip(min=0)
+    events = np.ldexp(pace * times, -halvings)[..., None]
+    matrices = np.tensordot(np.exp(-events) * events ** np.arange(SERIES_TERMS), powers, 1)
+    for done in range(halvings.max()):
+        halves = matrices[halvings > done]
+        squares = halves @ halves
+        matrices[halvings > done] = squares / squares.sum(axis=-1, keepdims=True)
+    return matrices
 
 
-def _multiply(left: Matrix, right: Matrix) -> Matrix:
-    columns = list(zip(*right, strict=True))
-    return [[sum(map(mul, row, column)) for column in columns] for row in left]
+def transitions(process: Process) -> Floats:
+    """The probabilities of change on each branch, shaped (nodes, categories, from, to)."""
+    times = np.outer(process.tree.lengths, process.rates)
+    matrices = np.array(process.matrix, ndmin=4)
+    result = np.empty((*times.shape, process.states, process.states))
+    for node, category in np.ndindex(matrices.shape[:2]):
+        served = (
+            slice(node, node + 1) if matrices.shape[0] > 1 else slice(None),
+            slice(category, category + 1) if matrices.shape[1] > 1 else slice(None),
+        )
+        result[served] = transition_probabilities(matrices[node, category], times[served])
+    return result
 
 
 def score(characters: Iterable[Sequence[int]], process: Process) -> float:
-    """A character holds, for each taxon, the states that it allows as the bits of an integer."""
+    """The log-likelihood, given that no character is of the kind that goes unseen."""
     counts = Counter(map(tuple, characters))
     if not counts:
         return 0.0
-    tree, frequencies = process.tree, process.frequencies.tolist()
-    transitions = transition_probabilities(process.matrix.clip(min=0).tolist())
-    categories = list(zip(process.weights.tolist(), process.rates.tolist(), strict=True))
-    by_category = [
-        _prune(list(counts), tree, transitions, frequencies, rate) for _, rate in categories
-    ]
-    weights = [[probability for probability, _ in categories]]
-    logs = [_log_product(weights, site)[0] for site in zip(*by_category, strict=True)]
-    return math.fsum(map(mul, counts.values(), logs))
+    logs = logsumexp(category_log_likelihoods(list(counts), process), axis=1)
+    if process.unseen:
+        logs -= _log_chances_of_being_seen(list(counts), process)
+    return math.fsum(logs * list(counts.values()))
 
 
-def _prune(
-    sites: list[tuple[int, ...]],
-    tree: Tree,
-    transitions: Callable[[float], Matrix],
-    frequencies: list[float],
-    rate: float,
-) -> list[float]:
-    """Each site's log-likelihood at one rate.
+@np.errstate(divide="ignore")
+def category_log_likelihoods(characters: Sequence[Sequence[int]], process: Process) -> Floats:
+    """log P(character, category), shaped (characters, categories)."""
+    masks = sorted(set().union(*characters))
+    tips = np.array([[mask >> x & 1 for x in range(process.states)] for mask in masks], float)
+    row_of = {mask: row for row, mask in enumerate(masks)}
+    cells = np.array([[row_of[mask] for mask in character] for character in characters])
+    matrices = transitions(process)
+    batches = math.ceil(cells.size * process.roots.size / _NUMBERS_AT_ONCE)
+    logs = [_prune(tips, batch.T, matrices, process) for batch in np.array_split(cells, batches)]
+    return np.hstack(logs).T + np.log(process.weights)
 
-    above[node][site][x] is the log-probability of the tips below the node, given state x at the
-    top of its branch. Sites that agree below a node are worked out once.
+
+def _prune(tips: Floats, cells: NDArray[np.int64], matrices: Floats, process: Process) -> Floats:
+    """log P(character | category). tips[cells[taxon, character]] is 1 for the states allowed.
+
+    below[node][category, character, x] is the log-probability of the tips below a node in state x.
     """
-    states = range(len(frequencies))
-    above: dict[int, list[LogVector]] = {}
-    for node, children in enumerate(tree.children()):
-        below: Sequence[object]
-        partials: dict[object, LogVector]
-        if children:
-            below = incoming = list(zip(*map(above.pop, children), strict=True))
-            partials = {key: tuple(map(sum, zip(*key, strict=True))) for key in set(incoming)}
+    below: dict[int, Floats] = {}
+    for node, parent in enumerate(process.tree.parents[:-1].tolist()):
+        if node < len(cells):
+            above = np.log(tips @ matrices[node].mT)[:, cells[node]]
+        elif process.tree.lengths[node] == 0:
+            above = below.pop(node)
         else:
-            below = masks = [site[node] for site in sites]
-            partials = {m: tuple(_log(m >> x & 1) for x in states) for m in set(masks)}
-        time = rate * float(tree.lengths[node])
-        if tree.parents[node] < 0:
-            partials = {key: _log_product([frequencies], logs) for key, logs in partials.items()}
-        elif time != 0:
-            matrix = transitions(time)
-            partials = {key: _log_product(matrix, logs) for key, logs in partials.items()}
-        above[node] = [partials[key] for key in below]
-    (at_root,) = above.values()
-    return [log for (log,) in at_root]
+            above = _log_product(matrices[node], below.pop(node))
+        below[parent] = below.get(parent, 0) + above
+    (at_root,) = below.values()
+    return _log_product(process.roots[:, None], at_root)[..., 0]
 
 
-def _log_product(matrix: Matrix, logs: LogVector) -> LogVector:
-    """log(matrix times exp(logs))."""
-    top = max(logs)
-    if top == -math.inf:
-        return (top,) * len(matrix)
-    scaled = [math.exp(log - top) for log in logs]
-    return tuple([top + _log(sum(map(mul, row, scaled))) for row in matrix])
+def _log_product(matrices: Floats, logs: Floats) -> Floats:
+    """log(matrix times exp(logs)), for each category and character."""
+    top = np.nan_to_num(logs.max(axis=-1, keepdims=True), neginf=0.0)
+    return top + np.log(np.exp(logs - top) @ matrices.mT)
 
 
-def _log(value: float) -> float:
-    return math.log(value) if value else -math.inf
+def _log_chances_of_being_seen(characters: list[Character], process: Process) -> Floats:
+    """A character could have gone unseen only through the taxa that were scored for it."""
+    anything = (1 << process.states) - 1
+    scored = [tuple(mask != anything for mask in character) for character in characters]
+    chances = {}
+    for taxa in set(scored):
+        unseen = list(islice(_unseen_characters(taxa, process), MOST_UNSEEN))
+        if len(unseen) == MOST_UNSEEN:
+            raise InputError(
+                "revwrap cannot correct for leaving out uninformative characters of "
+                f"{process.states} states on {len(taxa)} taxa: there are too many kinds."
+            )
+        logs = category_log_likelihoods(sorted(set(unseen)), process)
+        chances[taxa] = np.log1p(-np.exp(logs).sum())
+    return np.array([chances[taxa] for taxa in scored])
+
+
+def _unseen_characters(scored: tuple[bool, ...], process: Process) -> Iterator[Character]:
+    """All the scored taxa share one state, or all but some that have a state to themselves."""
+    taxa = [taxon for taxon, known in enumerate(scored) if known]
+    bits = [1 << state for state in range(process.states)]
+    most_alone = len(bits) - 1 if process.unseen == "uninformative" else 0
+    for shared, count in product(bits, range(most_alone + 1)):
+        others = [bit for bit in bits if bit != shared]
+        for alone in combinations(taxa, count):
+            for states in permutations(others, count):
+                masks = dict.fromkeys(taxa, shared) | dict(zip(alone, states, strict=True))
+                yield tuple(masks.get(taxon, sum(bits)) for taxon in range(len(scored)))

@@ -1,0 +1,46 @@
+"""Simulating from any Process, by the very probabilities that re-scoring has confirmed."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.data.alignment import NO_STATE
+from revwrap.data.process import Process
+from revwrap.errors import InputError
+from revwrap.likelihood.simulation import Categories, evolve
+from revwrap.reference import transitions
+
+_FEWEST_TRIES = 256
+_MOST_ROUNDS = 10_000
+
+
+def simulate(
+    process: Process,
+    missing: NDArray[np.bool_],
+    rng: np.random.Generator,
+    categories: Categories | None = None,
+) -> NDArray[np.uint8]:
+    """States shaped like `missing`, (taxa, characters), with NO_STATE where that is true.
+
+    A character that would have gone unseen is drawn again, and so is its category if none is given.
+    """
+    matrices = transitions(process)
+    states = np.empty(missing.shape, dtype=np.uint8)
+    waiting = np.arange(missing.shape[1])
+    for _ in range(_MOST_ROUNDS):
+        if not len(waiting):
+            return states
+        tries = np.repeat(waiting, max(1, _FEWEST_TRIES // len(waiting)) if process.unseen else 1)
+        if categories is None:
+            chances = process.weights / process.weights.sum()
+            classes = rng.choice(len(chances), size=len(tries), p=chances)
+        else:
+            classes = categories[tries]
+        drawn = evolve(process.tree, matrices, process.roots, classes, rng)
+        drawn[missing[:, tries]] = NO_STATE
+        seen = ~process.hides(drawn)
+        states[:, tries[seen]] = drawn[:, seen]
+        waiting = np.setdiff1d(waiting, tries[seen])
+    raise InputError(
+        f"The model almost only gives {process.unseen} characters, which its coding leaves out, so "
+        "none can be simulated. Has the run converged?"
+    )
