@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from revwrap.data.tree import TreeSample
 
-ROOT = ""  # the name of the tip that marks the root of a rooted tree
 PROBABILITIES = ["Posterior", "Likelihood", "Prior"]
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +24,18 @@ from revwrap.data.text import excerpt, naming, read_text
 from revwrap.data.tree import Tree
 from revwrap.errors import InputError
 
+ROUNDING = 1e-8  # a length this little below 0 is the difference of two equal ages
+
 _TOKEN = re.compile(rf"[(),:]|{QUOTED}|[^\s(),:][^(),:]*+")
+_DECIMAL_COMMA = re.compile(r":\s*-?\d+,\d+(?:[eE][-+]?\d+)?\s*(?=[,)]|$)")
+
+
+class _Nodes(NamedTuple):
+    """A tree as written. Nodes come children first."""
+
+    labels: dict[int, str]
+    children: list[list[int]]
+    lengths: list[float]
 
 
 def read_tree(
@@ -51,6 +63,12 @@ def parse_newick(text: str) -> Tree:
     return _parse(next(statements(text), ""))
 
 
+def sampled_taxa(text: str) -> list[str]:
+    """The labels of a tree's tips and of its sampled ancestors, which are nodes with one child."""
+    labels, children, _ = _nodes(next(statements(text), ""))
+    return [label for node, label in labels.items() if len(children[node]) < 2]
+
+
 def _nexus_trees(text: str) -> Iterator[Tree]:
     names: dict[str, str] = {}
     for block, command, body in commands(text):
@@ -65,10 +83,21 @@ def _nexus_trees(text: str) -> Iterator[Tree]:
 
 
 def _parse(text: str) -> Tree:
+    labels, children, lengths = _nodes(text)
+    tips = {node: label for node, label in labels.items() if not children[node]}
+    return _unrooted(tips, children, lengths)
+
+
+def _nodes(text: str) -> _Nodes:
     tokens = [token.strip() for token in _TOKEN.findall(text)]
     if tokens[:1] != ["("]:
         raise InputError(f"a Newick tree starts with '(', and this starts with {excerpt(text)}.")
-    tips: dict[int, str] = {}
+    if 2 * len(commas := _DECIMAL_COMMA.findall(text)) > tokens.count(":"):
+        raise InputError(
+            f"the branch lengths have decimal commas, as in {excerpt(commas[0][1:])}, which cannot "
+            "be told from the commas between taxa. Write the trees again under an English locale."
+        )
+    labels: dict[int, str] = {}
     children: list[list[int]] = []
     lengths: list[float] = []
     open_clades: list[list[int]] = []
@@ -78,11 +107,12 @@ def _parse(text: str) -> Tree:
         if token == "(" and state == "node":
             open_clades.append([])
         elif word and state == "node":
-            tips[len(children)] = unquote(token)
+            labels[len(children)] = unquote(token)
             children.append([])
             lengths.append(math.nan)
             state = "colon"
         elif word and state == "label":
+            labels[len(children) - 1] = unquote(token)
             state = "colon"
         elif word and state == "length":
             lengths[-1] = _length(token)
@@ -102,7 +132,7 @@ def _parse(text: str) -> Tree:
             )
     if open_clades or state == "length":
         raise InputError("the tree ends before its brackets close. Is the file cut short?")
-    return _unrooted(tips, children, lengths)
+    return _Nodes(labels, children, lengths)
 
 
 def _length(token: str) -> float:
@@ -110,9 +140,9 @@ def _length(token: str) -> float:
         length = float(token)
     except ValueError:
         raise InputError(f"the branch length {excerpt(token)} is not a number.") from None
-    if not 0 <= length < math.inf:
+    if not -ROUNDING <= length < math.inf:
         raise InputError(f"a branch has length {token}. Lengths must be finite and not negative.")
-    return length
+    return max(0.0, length)
 
 
 def _unrooted(tips: dict[int, str], children: list[list[int]], lengths: list[float]) -> Tree:

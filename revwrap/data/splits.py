@@ -52,8 +52,19 @@ class Splits:
 
     def members(self, split: int) -> NDArray[np.int64]:
         """The tips on the side that lacks the first taxon."""
-        octets = self.masks[split].astype("<u8").view(np.uint8)
-        return np.flatnonzero(np.unpackbits(octets, bitorder="little"))
+        return np.flatnonzero(self.sides(split))
+
+    def sides(self, chosen: int | NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Whether each tip is on the side that lacks the first taxon: shape (chosen, taxa)."""
+        octets = self.masks[chosen].astype("<u8").view(np.uint8)
+        return np.unpackbits(octets, -1, len(self.taxa), bitorder="little").view(bool)
+
+    def having(self, tips: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Whether each tree, run after run, has a branch that parts these tips from the rest."""
+        side = tips ^ tips[0]
+        found = np.flatnonzero((self.masks == as_masks(side[None])).all(axis=1))
+        trivial = side.sum() in (1, len(side) - 1)
+        return np.concatenate([run.any(axis=0) | trivial for run in self.indicators(found)])
 
     def numbers_in(self, tree: Tree) -> NDArray[np.int64]:
         """The split of each inner branch of another tree on these taxa; -1 if never sampled."""
@@ -71,6 +82,12 @@ def find_splits(runs: Sequence[TreeSample]) -> Splits:
     return Splits(
         taxa, masks, np.split(numbers, np.cumsum([len(run) for run in runs[:-1]], dtype=int))
     )
+
+
+def as_masks(sides: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """The inverse of `Splits.sides`."""
+    padded = np.pad(sides, ((0, 0), (0, -sides.shape[1] % 64)))
+    return np.packbits(padded, axis=1, bitorder="little").view("<u8")
 
 
 def _number(tips: int, parents: NDArray[np.int32]) -> tuple[NDArray[np.uint64], NDArray[np.int32]]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from revwrap.data.chain import PROBABILITIES, Chain
 from revwrap.data.nexus import translation_table
 from revwrap.data.text import naming, read_text
-from revwrap.data.tree_traces import scan_trees
+from revwrap.data.tree_traces import TreeScanner
 from revwrap.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -233,7 +233,12 @@ def _samples(table: _Table) -> Chain:
     if not tree_columns:
         return Chain(frame)
     newicks = next(iter(tree_columns.values()))
-    return Chain(frame, *scan_trees(newicks, table.where, table.translation))
+    with naming(table.where(0)):
+        scanner = TreeScanner(newicks[0], len(newicks), table.translation)
+    for row, newick in enumerate(newicks):
+        with naming(table.where(row)):
+            scanner.add(newick)
+    return Chain(frame, *scanner.finish())
 
 
 def _iterations(table: _Table, numbers: NDArray[np.float64]) -> pd.Index:

@@ -14,7 +14,7 @@ FINE, MALFORMED, OTHER_TAXA, POLYTOMY = range(4)
 LENGTH_WIDTH = 16  # :d.ddddddddde-dd
 
 _OPEN, _CLOSE, _COMMA, _COLON, _END, _QUOTE, _COMMENT, _UNCOMMENT, _SPACE = b"(),:;'[] "
-_ZERO, _NINE, _POINT, _PLUS, _MINUS, _LOWER_E, _UPPER_E = b"09.+-eE"
+_ZERO, _NINE, _POINT, _PLUS, _MINUS, _LOWER_E, _UPPER_E, _AMPERSAND = b"09.+-eE&"
 
 
 @inner
@@ -94,24 +94,45 @@ def _number(text: Bytes, at: int, end: int) -> tuple[float, int]:
     return (sign * mantissa / 10.0**power if digits else math.nan), at
 
 
+@inner
+def _annotate(
+    text: Bytes, start: int, stop: int, keys: Bytes, node: int, values: NDArray[np.float32]
+) -> None:
+    """Note the number after each key in the comments from `start` to `stop`."""
+    for at in range(start, stop):
+        if text[at] in (_AMPERSAND, _COMMA):
+            for key in range(len(keys)):
+                i = 0
+                while keys[key, i] and at + 1 + i < stop and text[at + 1 + i] == keys[key, i]:
+                    i += 1
+                if not keys[key, i]:
+                    values[key, node] = _number(text, at + 1 + i, stop)[0]
+
+
 @kernel
 def scan_tree(
     text: Bytes,
     labels: Bytes,
     bounds: Integers,
+    tips: Integers,
+    keys: Bytes,
+    rounding: float,
     stack: Integers,
     parents: NDArray[np.int32],
     lengths: NDArray[np.float64],
+    values: NDArray[np.float32],
 ) -> tuple[int, int, bool]:
     """Read one tree. Returns FINE or the fault, where reading stopped, and whether it is rooted.
 
-    Tip i is labelled labels[bounds[i]:bounds[i + 1]], in sorted order. `parents` (filled with -1)
-    and `lengths` (with 0) have 2 tips - 1 entries, and receive a rooted binary tree: a root with
-    three children is resolved, and a sampled ancestor becomes a tip on a branch of length 0.
-    `stack` (depth, 2) is room for each open bracket's subtree so far and number of children.
+    Node tips[i] is labelled labels[bounds[i]:bounds[i + 1]], in sorted order. `parents` (filled
+    with -1) and `lengths` (with 0) have 2 entries a taxon, of which the first is left alone. They
+    receive a rooted binary tree: a root with three children is resolved, and a sampled ancestor
+    becomes a tip on a branch of length 0. `values` (keys, nodes) receives the annotations that
+    begin with a row of `keys`, which ends in a zero. `stack` (depth, 2) is room for each open
+    bracket's subtree so far and number of children.
     """
-    end, tips = len(text), len(bounds) - 1
-    at, depth, node, fresh, rooted = 0, 0, -1, tips, True
+    end = len(text)
+    at, depth, node, fresh, rooted = 0, 0, -1, len(parents) // 2 + 1, True
     while True:
         at = _skip_blanks(text, at, end)
         if node < 0 and at < end and text[at] == _OPEN:
@@ -123,8 +144,9 @@ def scan_tree(
 
         start, stop, at = _label(text, at, end)
         if node < 0 or (stop > start and stack[depth, 1] == 1):
-            tip = _find_tip(text, start, stop, labels, bounds)
-            if tip < 0 or parents[tip] != -1:
+            found = _find_tip(text, start, stop, labels, bounds)
+            tip = tips[found]
+            if found < 0 or parents[tip] != -1:
                 return (OTHER_TAXA if stop > start else MALFORMED), start, rooted
             if node < 0:
                 parents[tip], node = -2, tip
@@ -136,9 +158,11 @@ def scan_tree(
         length = math.nan
         if at < end and text[at] == _COLON:
             length, at = _number(text, _skip_blanks(text, at + 1, end), end)
-            if not 0 <= length < math.inf:
+            if not -rounding <= length < math.inf:
                 return MALFORMED, at, rooted
-            at = _skip_blanks(text, at, end)
+            length, at = max(0.0, length), _skip_blanks(text, at, end)
+        if len(keys):
+            _annotate(text, stop, min(at, end), keys, node, values)
         if depth == 0:
             if at < end and (text[at] != _END or _skip_blanks(text, at + 1, end) < end):
                 return MALFORMED, at, rooted

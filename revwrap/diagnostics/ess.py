@@ -118,10 +118,13 @@ def psrf(runs: Floats) -> float:
     return float(np.sqrt(correction * pooled / within))
 
 
-def hpd(draws: Floats) -> tuple[Floats, Floats]:
-    """The shortest interval that holds 95% of each row of `draws` (quantities, samples)."""
+def hpd(draws: Floats, span: int | None = None) -> tuple[Floats, Floats]:
+    """The shortest interval that holds 95% of each row of `draws` (quantities, samples).
+
+    Its ends are `span` places apart in sorted order.
+    """
     ordered = np.sort(draws, axis=1)
-    span = int(0.95 * ordered.shape[1])
+    span = int(0.95 * ordered.shape[1]) if span is None else span
     low = (ordered[:, span:] - ordered[:, : ordered.shape[1] - span]).argmin(axis=1)
     rows = np.arange(len(ordered))
     return ordered[rows, low], ordered[rows, low + span]

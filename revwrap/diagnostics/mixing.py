@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from scipy import special
 
 from revwrap.data.arrays import Floats
-from revwrap.data.chain import ROOT, Chain
-from revwrap.data.splits import Splits, find_splits
+from revwrap.data.chain import Chain
+from revwrap.data.splits import Splits
+from revwrap.data.tree import ROOT
 from revwrap.diagnostics import ess
 from revwrap.diagnostics.ess import Draws
+from revwrap.diagnostics.forest import Forest, forest_of
 
 TREE_LENGTH_COLUMNS = ("TL", "TL{all}", "Tree.treeLength", "treeLength", "tree_length")
 LIKELIHOOD_COLUMNS = ("Likelihood", "likelihood", "LnL", "lnLike")
@@ -121,9 +123,19 @@ class Mixing:
         return table.assign(ess=sizes, rhat=rhat, role=self.roles).rename_axis("parameter")
 
     @cached_property
+    def forest(self) -> Forest | None:
+        return forest_of(self.chains)
+
+    @property
+    def branch_rates(self) -> dict[str, NDArray]:
+        """Numbers logged for the branches, of shape (trees, nodes)."""
+        samples = self.forest.samples if self.forest else []
+        names = [name for name in samples[0].annotations if name != "index"] if samples else []
+        return {name: np.concatenate([t.annotations[name] for t in samples]) for name in names}
+
+    @property
     def splits(self) -> Splits | None:
-        samples = [trees for chain in self.chains if (trees := chain.topologies)]
-        return find_splits(samples) if samples else None
+        return None if self.forest is None else self.forest.splits
 
     @cached_property
     def split_deviations(self) -> Floats:

@@ -10,13 +10,11 @@ import pandas as pd
 
 from revwrap.data.arrays import Floats
 from revwrap.data.chain import Chain
-from revwrap.diagnostics.consensus import consensus_tree
 from revwrap.diagnostics.convergence import Convergence
 from revwrap.diagnostics.mixing import LIKELIHOOD_COLUMNS, TREE_LENGTH_COLUMNS, Mixing
 from revwrap.report.blocks import Block, Plot, Verdict
 from revwrap.report.page import Section
 from revwrap.report.style import COLOURS, GREY
-from revwrap.report.trees import tree_plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,7 +56,7 @@ def split_sentence(convergence: Convergence) -> str:
 def convergence_sections(
     convergence: Convergence, more: Sequence[Block | Plot] = ()
 ) -> list[Section]:
-    """Parameters, mixing (ending with `more`) and, if there are trees, the consensus."""
+    """Parameters, and mixing, which ends with `more`."""
     mixing = convergence.mixing
     left_out = int(mixing.roles.isin(["branch", "constant"]).sum())
     note = f"Not shown or judged: {left_out} columns that are constant or belong to one branch."
@@ -73,15 +71,10 @@ def convergence_sections(
             "that agree lie on the diagonal. On the right, the ESS of the uncertain splits."
         )
         blocks.append(Plot("splits", caption, lambda f: _draw_splits(f, convergence), (9.0, 3.8)))
-    sections = [
+    return [
         Section("Parameters", [parameter_table(convergence), *[note] * (left_out > 0)]),
         Section("Mixing", [*blocks, *more]),
     ]
-    if mixing.splits is not None:
-        tree = consensus_tree(mixing.chains)
-        plot = tree_plot(tree, "consensus", "The majority-rule consensus.")
-        sections.append(Section("Consensus tree", [plot]))
-    return sections
 
 
 def burnin_plot(chains: Sequence[Chain], fraction: float) -> Plot | None:

@@ -1,15 +1,18 @@
-"""Drawing a summary tree so that its names can be read."""
+"""Drawing summary trees so that their names can be read."""
 
-from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from revwrap.diagnostics.consensus import SummaryTree
+from revwrap.data.arrays import Floats
+from revwrap.diagnostics.summary_tree import AGE, ANCESTOR, INTERVAL, SummaryTree
 from revwrap.report.blocks import Plot
-from revwrap.report.style import BLUE, GREY
+from revwrap.report.style import BLUE, GREY, RED, SKY
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_NAMED = 600
@@ -18,89 +21,205 @@ _WIDTH, _ROW, _LETTER = 9.0, 0.15, 0.068  # inches
 _CERTAIN = 0.995
 
 
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """Each node's distance from the root and its row. `summary` is rooted for drawing."""
+
+    summary: SummaryTree
+    x: Floats
+    y: Floats
+
+    @property
+    def names(self) -> list[str]:
+        taxa = self.summary.tree.taxa
+        names = [n if len(n) <= _LONGEST_NAME else n[: _LONGEST_NAME - 3] + "..." for n in taxa]
+        return names if len(taxa) <= _MOST_NAMED else []
+
+    @property
+    def name_width(self) -> float:
+        """As a share of the figure."""
+        return _LETTER * max(map(len, self.names), default=0) / _WIDTH
+
+
 def tree_plot(summary: SummaryTree, name: str, caption: str) -> Plot:
     tips = len(summary.tree.taxa)
-    caption += " It is rooted as it was logged." if summary.rooted else " It is unrooted."
-    if tips <= _MOST_NAMED:
-        caption += " Numbers are posterior probabilities; branches without one have 1.00."
-    else:
+    if tips > _MOST_NAMED:
         caption += f" With more than {_MOST_NAMED} taxa, names are left to the tree file."
-    height = 0.8 + _ROW * tips if tips <= _MOST_NAMED else 12
-    return Plot(name, caption, lambda figure: _draw(figure, summary), (_WIDTH, height))
+    elif summary.support:
+        caption += " Numbers are posterior probabilities; branches without one have 1.00."
+    if summary.dated:
+        caption += " Nodes are at their mean ages, and bars are 95% HPD intervals."
+    if ANCESTOR in summary.attributes:
+        caption += " A dot is a sampled ancestor; in brackets, the probability of being one."
+    return Plot(name, caption, lambda figure: _draw(figure, summary), _size(tips))
+
+
+def facing_plot(first: SummaryTree, second: SummaryTree, titles: tuple[str, str]) -> Plot:
+    """Two trees on the same taxa, rooted alike, with lines between their tips."""
+    caption = (
+        "The two summary trees face to face, on one scale. Red branches are in that tree alone. "
+        "Numbers are posterior probabilities; branches without one have 1.00."
+    )
+    size = _size(len(first.tree.taxa))
+    return Plot("trees", caption, lambda figure: _draw_facing(figure, first, second, titles), size)
+
+
+def _size(tips: int) -> tuple[float, float]:
+    return _WIDTH, 1.1 + _ROW * tips if tips <= _MOST_NAMED else 12
+
+
+def _add_axes(figure: "Figure", left: float, width: float, title: str, tips: int) -> "Axes":
+    figure.set_layout_engine("none")
+    height = figure.get_figheight()
+    axes = figure.add_axes((left, 0.55 / height, width, 1 - 0.9 / height))
+    axes.set_title(title, loc="left", color=GREY, y=1)
+    axes.set(ylim=(tips, -1), yticks=[])
+    axes.spines["left"].set_visible(False)
+    return axes
 
 
 def _draw(figure: "Figure", summary: SummaryTree) -> None:
-    taxa = summary.tree.taxa
-    x, y, branches = _layout(summary)
-    figure.set_layout_engine("none")
-    margin = 0.55 / figure.get_figheight()
-    names = [n if len(n) <= _LONGEST_NAME else n[: _LONGEST_NAME - 3] + "..." for n in taxa]
-    width = 0.95 - _LETTER * max(map(len, names)) / _WIDTH
-    axes = figure.add_axes((0.03, margin, width, 1 - 1.2 * margin))
-    lines = [
-        point
-        for parent, child, _ in branches
-        for point in (
-            (x[parent], y[parent]),
-            (x[parent], y[child]),
-            (x[child], y[child]),
-            (np.nan,) * 2,
-        )
+    layout, tips = _layout(summary), len(summary.tree.taxa)
+    title = "Unrooted, and drawn from its midpoint: the left end is not an ancestor"
+    if summary.rooted:
+        title = "Rooted on the outgroup" if summary.outgroup else "Rooted as it was sampled"
+    shares = summary.attributes.get(ANCESTOR, {})
+    axes = _add_axes(figure, 0.03, 0.95 - layout.name_width - 0.05 * bool(shares), title, tips)
+    limits = 0.0, layout.x.max() or 1.0
+    if summary.dated:
+        layout = replace(layout, x=np.array([*summary.attributes[AGE].values()]))
+        limits = _draw_dates(axes, layout), 0.0
+    else:
+        known = not np.isnan(summary.tree.lengths).any()
+        axes.set_xlabel("Branch length" if known else "No branch lengths were logged")
+    axes.set_xlim(*limits)
+    _draw_branches(axes, layout)
+    gap = 0.008 * (limits[1] - limits[0])
+    for tip, name in enumerate(layout.names):
+        label = f"{name} ({shares[tip]:.2f})" if shares.get(tip) else name
+        axes.text(layout.x[tip] + gap, layout.y[tip], label, va="center", fontsize=8)
+
+
+def _draw_dates(axes: "Axes", layout: _Layout) -> float:
+    """Returns the oldest age drawn."""
+    intervals = layout.summary.attributes[AGE + INTERVAL]
+    low, high = np.transpose([*intervals.values()])
+    axes.hlines(layout.y[[*intervals]], low, high, color=SKY, alpha=0.6, linewidth=4)
+    tips = range(len(layout.summary.tree.taxa))
+    ancestors = [tip for tip in tips if _is_ancestor(layout.summary, tip)]
+    lineages = layout.y[layout.summary.tree.parents[ancestors]]
+    axes.plot(layout.x[ancestors], lineages, "o", color=RED, markersize=4, zorder=3)
+    axes.vlines(layout.x[ancestors], lineages, layout.y[ancestors], RED, ":", linewidth=0.6)
+    axes.grid(axis="x", color=GREY, alpha=0.2, linewidth=0.5)
+    axes.set_xlabel("Time before the youngest tip")
+    return float(max(high.max(), layout.x.max()))
+
+
+def _is_ancestor(summary: SummaryTree, node: int) -> bool:
+    return node in summary.attributes.get(ANCESTOR, ()) and summary.tree.lengths[node] == 0
+
+
+def _draw_branches(
+    axes: "Axes", layout: _Layout, marked: Collection[int] = (), mirrored: bool = False
+) -> None:
+    x, y, parents = layout.x, layout.y, layout.summary.tree.parents
+    branches = [node for node in range(len(parents) - 1) if not _is_ancestor(layout.summary, node)]
+    for nodes, colour, width in ((branches, "black", 0.8), (marked, RED, 1.6)):
+        below = np.array([*nodes], dtype=int)
+        above, gaps = parents[below], np.full(len(below), np.nan)
+        start = above if colour == "black" else below
+        across = np.column_stack([x[above], x[above], x[below], gaps]).ravel()
+        down = np.column_stack([y[start], y[below], y[below], gaps]).ravel()
+        axes.plot(across, down, color=colour, linewidth=width, clip_on=False)
+    gap = 0.004 * np.diff(axes.get_xlim())[0] * (-1 if mirrored else 1)
+    side = "left" if mirrored else "right"
+    for node, support in layout.summary.support.items():
+        if support < _CERTAIN and layout.names:
+            axes.text(x[node] - gap, y[node] - 0.2, f"{support:.2f}", ha=side, size=6, color=BLUE)
+
+
+def _draw_facing(
+    figure: "Figure", first: SummaryTree, second: SummaryTree, titles: tuple[str, str]
+) -> None:
+    left = _layout(first)
+    tips = len(first.tree.taxa)
+    rows = dict(zip(first.tree.taxa, left.y.tolist(), strict=False))
+    root_child = left.summary.tree.children()[-1][0]
+    right = _layout(second.rooted_on(sorted(_clades(left.summary)[root_child])), rows)
+    names = min(left.name_width, 0.4)
+    width, reach = (0.86 - names) / 2, max(left.x.max(), right.x.max()) or 1.0
+    everyone = frozenset(rows)
+    for layout, other, title, mirrored in zip(
+        (left, right), (right, left), titles, (False, True), strict=True
+    ):
+        axes = _add_axes(figure, 0.98 - width if mirrored else 0.02, width, title, tips)
+        axes.set(xlim=(reach, 0) if mirrored else (0, reach), xlabel="Branch length")
+        shared = {*_clades(other.summary)}
+        if not first.rooted or first.outgroup:
+            shared |= {everyone - clade for clade in shared}
+        own = [node for node, clade in enumerate(_clades(layout.summary)) if clade not in shared]
+        _draw_branches(axes, layout, own, mirrored)
+        axes.hlines(layout.y[:tips], layout.x[:tips], reach, GREY, ":", linewidth=0.4)
+    middle = _add_axes(figure, 0.02 + width, 0.96 - 2 * width, "", tips)
+    middle.set_xlim(0, 0.96 - 2 * width)
+    middle.set_axis_off()
+    for tip, name in enumerate(left.names):
+        middle.text(0.004, left.y[tip], name, va="center", fontsize=8)
+    links = [
+        [(names, rows[taxon]), (names + 0.1, right.y[tip]), (np.nan, np.nan)]
+        for tip, taxon in enumerate(second.tree.taxa)
     ]
-    axes.plot(*np.transpose(lines), color="black", linewidth=0.8, clip_on=False)
-    if len(taxa) <= _MOST_NAMED:
-        gap = 0.004 * x.max()
-        for tip, name in enumerate(names):
-            axes.text(x[tip] + 2 * gap, y[tip], name, va="center", fontsize=8)
-        for _, child, support in branches:
-            if support < _CERTAIN:
-                label = f"{support:.2f}"
-                axes.text(x[child] - gap, y[child] - 0.1, label, ha="right", fontsize=6, color=BLUE)
-    known = not np.isnan(summary.tree.lengths).any()
-    axes.set(xlim=(0, x.max() or 1), ylim=(len(taxa), -1), yticks=[])
-    axes.set_xlabel("Branch length" if known else "No branch lengths were logged", color=GREY)
-    axes.spines["left"].set_visible(False)
+    middle.plot(*np.concatenate(links).T, color=GREY, linewidth=0.5)
 
 
-def _layout(summary: SummaryTree) -> tuple[np.ndarray, np.ndarray, list[tuple[int, int, float]]]:
-    """Each node's x and y, and the branches as (parent, child, support).
+def _clades(summary: SummaryTree) -> list[frozenset[str]]:
+    clades = [frozenset([taxon]) for taxon in summary.tree.taxa]
+    for below in summary.tree.children()[len(clades) :]:
+        clades.append(frozenset().union(*(clades[child] for child in below)))
+    return clades
 
-    An unrooted tree is hung from the inner node nearest its midpoint.
-    """
+
+def _layout(summary: SummaryTree, rows: dict[str, float] | None = None) -> _Layout:
+    """Smaller clades come first, or else tips keep as near to `rows` as the tree allows."""
+    if not summary.rooted and len(summary.tree.taxa) > 2:
+        summary = _from_midpoint(summary)
     tree = summary.tree
-    tips, nodes = len(tree.taxa), len(tree.parents)
-    lengths = np.nan_to_num(tree.lengths, nan=1.0).tolist()
-    neighbours = defaultdict(list)
-    for node, parent in enumerate(tree.parents[:-1].tolist()):
-        branch = lengths[node], summary.support.get(node, 1.0)
-        neighbours[node].append((parent, *branch))
-        neighbours[parent].append((node, *branch))
+    tips, children = len(tree.taxa), tree.children()
+    sizes, wanted = np.zeros((2, len(children)))
+    sizes[:tips] = 1
+    wanted[:tips] = [rows[taxon] for taxon in tree.taxa] if rows else 0
+    ancestors = {tip for tip in range(tips) if _is_ancestor(summary, tip)}
+    for node, below in enumerate(children[tips:], tips):
+        sizes[node] = sizes[below].sum()
+        wanted[node] = np.average(wanted[below], weights=sizes[below])
+        below.sort(key=lambda child: (wanted[child], child in ancestors, sizes[child], child))
+    y = np.zeros(len(children))
+    for node in reversed(range(tips, len(children))):
+        y[children[node]] = y[node] + np.cumsum([0, *sizes[children[node]][:-1]])
+    for node, below in enumerate(children[tips:], tips):
+        lineages = [child for child in below if child not in ancestors] or below
+        y[node] = (y[lineages[0]] + y[lineages[-1]]) / 2
+    return _Layout(summary, _depths(summary), y)
 
-    def hang(top: int) -> tuple[np.ndarray, list[tuple[int, int, float]]]:
-        depths, branches = np.zeros(nodes), [(-1, top, 1.0)]
-        for above, node, _ in branches:
-            for other, length, support in neighbours[node]:
-                if other != above:
-                    depths[other] = depths[node] + length
-                    branches.append((node, other, support))
-        return depths, branches[1:]
 
-    top = nodes - 1
-    if not summary.rooted:
-        from_one_end = hang(int(hang(top)[0].argmax()))[0]
-        from_other_end = hang(int(from_one_end.argmax()))[0]
-        top = tips + int(np.maximum(from_one_end, from_other_end)[tips:].argmin())
-    x, branches = hang(top)
+def _depths(summary: SummaryTree) -> Floats:
+    parents, lengths = summary.tree.parents, np.nan_to_num(summary.tree.lengths, nan=1.0)
+    depths = np.zeros(len(parents))
+    for node in reversed(range(len(parents) - 1)):
+        depths[node] = depths[parents[node]] + lengths[node]
+    return depths
 
-    sizes = (np.arange(nodes) < tips).astype(int)
-    children = defaultdict(list)
-    for parent, child, _ in reversed(branches):
-        sizes[parent] += sizes[child]
-        children[parent].append(child)
-    y = np.zeros(nodes)
-    for parent in reversed(children):  # Parents come before their children.
-        children[parent].sort(key=lambda child: (sizes[child], child))
-        y[children[parent]] = y[parent] + np.cumsum([0, *sizes[children[parent]][:-1]])
-    for parent, below in children.items():
-        y[parent] = (y[below[0]] + y[below[-1]]) / 2
-    return x, y, branches
+
+def _from_midpoint(summary: SummaryTree) -> SummaryTree:
+    """Rooted halfway along the longest path between two tips."""
+    tips = len(summary.tree.taxa)
+    one_end = int(_depths(summary)[:tips].argmax())
+    held = summary.hung_from(one_end, 0)
+    depths = _depths(held)
+    other_end = int(depths[:tips].argmax())
+
+    parents, lengths = summary.tree.parents, np.nan_to_num(summary.tree.lengths, nan=1.0)
+    node, left = one_end, depths[other_end] / 2  # The deeper end is on the longer arm.
+    while left > lengths[node] and parents[parents[node]] >= 0:
+        node, left = int(parents[node]), left - lengths[node]
+    return summary.hung_from(node, min(1.0, left / lengths[node]) if lengths[node] else 0.5)

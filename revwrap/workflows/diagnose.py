@@ -12,8 +12,9 @@ from revwrap import __version__
 from revwrap.data.newick import read_tree
 from revwrap.data.tree import Tree
 from revwrap.diagnostics.accuracy import Accuracy, tree_accuracy
-from revwrap.diagnostics.consensus import SummaryTree, consensus_tree, map_tree
+from revwrap.diagnostics.consensus import SummaryTree, consensus_tree, summary_tree
 from revwrap.diagnostics.convergence import RULES, Convergence, assess
+from revwrap.diagnostics.topologies import most_frequent
 from revwrap.diagnostics.tree_space import MOST_TREES_FOR_ESS, frechet_ess, tree_map
 from revwrap.report.blocks import Block, Plot
 from revwrap.report.convergence import (
@@ -31,6 +32,7 @@ from revwrap.verbs import keywords
 from revwrap.workflows.logged_runs import BurninSettings, LoggedRuns, LogSource, load_logs
 from revwrap.workflows.names import files_among
 from revwrap.workflows.result import Converging
+from revwrap.workflows.summary_trees import PosteriorTrees, SummarySettings
 
 _MOST_PRINTED = 30
 
@@ -138,7 +140,9 @@ def _write(diagnosis: Diagnosis, folder: OutputFolder) -> None:
     more: list[Block | Plot] = [*filter(None, [burnin_plot(runs.whole, runs.burnin)])]
     methods = f"The runs were diagnosed with revwrap {__version__}. {convergence.rule.description}"
     if diagnosis.consensus and (splits := convergence.mixing.splits) is not None:
-        best, count = map_tree(convergence.mixing.chains)
+        forest = convergence.mixing.forest
+        assert forest is not None
+        best, count = summary_tree(forest, "map"), most_frequent(forest)[1]
         folder.write_table("splits.csv", diagnosis.splits)
         folder.write("consensus.tre", diagnosis.consensus.newick() + "\n")
         folder.write("consensus.nex", diagnosis.consensus.nexus("consensus"))
@@ -164,7 +168,9 @@ def _write(diagnosis: Diagnosis, folder: OutputFolder) -> None:
     ]
     if diagnosis.accuracy:
         sections.append(Section("Against the true tree", _accuracy_blocks(diagnosis.accuracy)))
-    sections += convergence_sections(convergence, more)
+    trees = PosteriorTrees(convergence.mixing, SummarySettings())
+    trees.write(folder)
+    sections += convergence_sections(convergence, more) + trees.sections()
     write_report(folder, f"Diagnosis of {runs.name}", sections, methods)
 
 

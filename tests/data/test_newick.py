@@ -49,6 +49,7 @@ def test_every_spelling_gives_the_same_unrooted_tree(saved, text):
         ("(a:1,,c:3);", "',' out of place"),
         ("(a:1,b:x,c:3);", "'x' is not a number"),
         ("(a:1,b:-2,c:3);", "not negative"),
+        ("(a:0,1,b:0,25,c:1,5e-3);", "decimal commas, as in '0,1'"),
         ("(a:1,b:nan,c:3);", "finite"),
         ("(a:1,a:2,c:3);", "2 taxa are named 'a'"),
         ("(a:1,b,c:3);", "lacks branch lengths"),
@@ -60,6 +61,10 @@ def test_every_spelling_gives_the_same_unrooted_tree(saved, text):
 def test_bad_trees(saved, text, message):
     with pytest.raises(InputError, match=f"input.txt: .*{message}"):
         read_tree(saved(text), need_lengths=True)
+
+
+def test_a_length_that_is_negative_only_by_rounding_is_zero():
+    assert branches(parse_newick("((a:1,b:2):-1.7e-13,c:3,d:4);"))[frozenset("cd")] == 0
 
 
 def test_underscores_are_kept_and_near_matches_are_named():

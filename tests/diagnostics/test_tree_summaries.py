@@ -9,13 +9,20 @@ from revwrap.data.newick import parse_newick
 from revwrap.data.splits import find_splits
 from revwrap.data.tree_traces import format_trees, scan_trees
 from revwrap.diagnostics.accuracy import tree_accuracy
-from revwrap.diagnostics.consensus import consensus_tree, map_tree
+from revwrap.diagnostics.consensus import consensus_tree, summary_tree
+from revwrap.diagnostics.forest import forest_of
+from revwrap.diagnostics.topologies import most_frequent
 from revwrap.diagnostics.tree_space import frechet_ess, rf_distances, tree_map
 from tests.diagnostics.synthetic import make_runs, some_probabilities, sticky_states, triple_trees
 
 
 def chain_of(*newicks):
     return Chain(pd.DataFrame(index=range(len(newicks))), *scan_trees(newicks))
+
+
+def map_tree(chains):
+    forest = forest_of(chains)
+    return summary_tree(forest, "map"), most_frequent(forest)[1]
 
 
 def test_the_consensus_has_majority_splits_with_their_mean_lengths():
