@@ -13,6 +13,8 @@ import pandas as pd
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MOST_ROWS_SHOWN = 25
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -71,7 +73,10 @@ def as_html(block: Block) -> str:
 
         body = "\n".join(line("td", row) for row in rows)
         table = f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
-        return f'<div class="table">{table}</div>'
+        table = f'<div class="table">{table}</div>'
+        if len(rows) > _MOST_ROWS_SHOWN:
+            return f"<details><summary>Show all {len(rows):,} rows</summary>{table}</details>"
+        return table
     if isinstance(block, Code):
         return f"<pre>{html.escape(block.text)}</pre>"
     if isinstance(block, Verdict):

@@ -120,15 +120,17 @@ def test_any_branch_can_take_the_root(seed, taxa, data):
 
 def test_the_outgroups_support_is_stated():
     newicks = ["(a:1,b:1,(c:1,(d:1,e:1):1):1);"] * 3 + ["(a:1,c:1,(b:1,(d:1,e:1):1):1);"]
-    assert "split has a posterior probability of 0.750" in (
-        summarised(newicks, outgroup=["a", "b"]).blocks()[0]
+    assert (
+        "split has a posterior probability of 0.750"
+        in (summarised(newicks, outgroup=["a", "b"]).blocks()[0])
     )
-    assert "NOT a clade of this tree, and has a posterior probability of 0.250" in (
-        summarised(newicks, outgroup=["a", "c"]).blocks()[0]
+    assert (
+        "NOT a clade of this tree, and has a posterior probability of 0.250"
+        in (summarised(newicks, outgroup=["a", "c"]).blocks()[0])
     )
     rooted = ["((a:1,b:1):1,(c:1,d:1):1);"] + ["(((a:1,b:1):1,c:2):1,d:3);"] * 3
     assert summarised(rooted, outgroup=["a", "b"]).outgroup_support == 0.25
-    with pytest.raises(InputError, match="no taxon is named 'aa'. Is it 'a'"):
+    with pytest.raises(InputError, match=r"no taxon is named 'aa'\. Is it 'a'"):
         summarised(newicks, outgroup="aa").blocks()
 
 
@@ -143,7 +145,10 @@ def test_a_wandering_taxon_is_named(rogue):
 def test_the_sample_goes_to_nexus_and_dendropy(tmp_path, newick):
     sample = summarised([newick] * 2).sample
     write_nexus_trees(sample, tmp_path / "trees.nex")
-    for trees in (sample.to_dendropy(), dendropy.TreeList.get(path=tmp_path / "trees.nex", schema="nexus")):
+    for trees in (
+        sample.to_dendropy(),
+        dendropy.TreeList.get(path=tmp_path / "trees.nex", schema="nexus"),
+    ):
         assert [tree.is_rooted for tree in trees] == [newick.startswith("((")] * 2
         text = trees[1].as_string("newick", preserve_spaces=True)
         assert branches(parse_newick(text)) == branches(parse_newick(newick))
