@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import signal
 import threading
 import time
@@ -15,18 +14,16 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from revwrap.data.parameter_files import read_toml
 from revwrap.errors import InputError
 from revwrap.settings import CoreSettings, PathSource
+from revwrap.study.job_queue import JobQueue
 
 log = logging.getLogger(__name__)
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-_QUEUEING_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 _DASK_WINDOW = 2000
-_NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +43,7 @@ class ExecutorSettings(CoreSettings):
         if (self.scheduler or self.cluster) and not find_spec("dask_jobqueue"):
             raise InputError("Dask is not installed. Install revwrap with its extra, [cluster].")
         if self.cluster:
-            _read_jobs(self.cluster)
+            JobQueue.read(self.cluster)
 
 
 @dataclass(frozen=True)
@@ -128,44 +125,7 @@ def _dask(scheduler: Any) -> Iterator[Executor]:
         yield Executor(client.get_executor(pure=False).submit, _DASK_WINDOW)
 
 
-def _read_jobs(path: PathSource) -> tuple[Any, int, dict[str, Any]]:
-    """dask-jobqueue's class of cluster, the number of jobs, and the class's options."""
-    import dask_jobqueue
-
-    options: dict[str, Any] = {"cores": 1, "memory": "2GB"} | read_toml(path)
-    system, jobs = options.pop("system", None), options.pop("jobs", None)
-    if system not in _QUEUEING_SYSTEMS or type(jobs) is not int or jobs < 1:
-        raise InputError(
-            f"{path}: set system to one of {', '.join(_QUEUEING_SYSTEMS)}, and jobs to a number."
-        )
-    kind = getattr(dask_jobqueue, f"{system.upper()}Cluster")
-    if not shutil.which(command := kind.job_cls.submit_command):
-        raise InputError(f"{command} is not on the PATH. Run this where you submit jobs.")
-    return kind, jobs, options
-
-
 @contextmanager
 def _job_queue(path: PathSource) -> Iterator[Executor]:
-    kind, jobs, options = _read_jobs(path)
-    try:
-        scheduler = _NO_DASHBOARD | options.pop("scheduler_options", {})
-        cluster = kind(**{"processes": options["cores"], **options}, scheduler_options=scheduler)
-    except (TypeError, ValueError, RuntimeError) as error:
-        reason = str(error).partition(" Very likely")[0]
-        raise InputError(f"{path}: dask-jobqueue refuses these settings: {reason}") from None
-
-    async def try_one_job() -> None:
-        """Otherwise a refusal is only logged, and the study waits for ever."""
-        job = kind.job_cls(cluster.scheduler_address, **cluster.new_spec["options"])
-        await job.start()
-        await job.close()
-
-    with cluster:
-        try:
-            cluster.sync(try_one_job)
-        except RuntimeError as error:
-            reason = str(error).strip().rpartition("stderr:")[2].strip()
-            raise InputError(f"{path}: the queue refuses the job: {reason}") from None
-        cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replace the jobs that run out of time
-        with _dask(cluster) as executor:
-            yield executor
+    with JobQueue.read(path).cluster() as cluster, _dask(cluster) as executor:
+        yield executor
