@@ -12,9 +12,14 @@ from revwrap.errors import InputError
 
 Release = tuple[int, ...]
 
-OLDEST: Release = (1, 2, 0)
+OLDEST: Release = (1, 2, 1)  # 1.2.0 lacks unroot_nonclock
 NEWEST: Release = (1, 4, 0)
 _VERSION_TIMEOUT = 60
+
+
+def is_named(named: str | Path | None) -> bool:
+    """Whether the user chose the program, rather than leaving it to the PATH."""
+    return bool(named or os.environ.get("REVWRAP_RB"))
 
 
 def find_rb(named: str | Path | None = None) -> Path | None:
@@ -76,7 +81,7 @@ class Program:
 
 
 def _read_release(path: Path) -> Release:
-    remedy = "Check that it runs, or give another with --rb."
+    remedy = "Give the path of a RevBayes that runs with --rb."
     try:
         answer = subprocess.run(
             [path, "--version"],

@@ -3,21 +3,29 @@
 import logging
 
 from revwrap.engine import Engine
+from revwrap.errors import InputError
 from revwrap.settings import EngineSettings
 
 log = logging.getLogger(__name__)
 
 
 def choose_engine(settings: EngineSettings) -> Engine:
-    """An engine asked for by name is never swapped for the other."""
+    """An engine or an rb that was asked for by name is never swapped."""
     if settings.engine != "native":
         from revwrap.revbayes.engine import RevBayesEngine
-        from revwrap.revbayes.program import find_rb
+        from revwrap.revbayes.program import find_rb, is_named
 
-        if settings.engine == "revbayes" or find_rb(settings.rb):
-            engine = RevBayesEngine(settings.rb)
-            log.info("Engine: RevBayes %s.", engine.version)
-            return engine
+        insisted = settings.engine == "revbayes" or is_named(settings.rb)
+        if insisted or find_rb():
+            try:
+                engine = RevBayesEngine(settings.rb)
+            except InputError as error:  # lrzsz, for one, installs another program called rb
+                if insisted:
+                    raise
+                log.warning("The rb on the PATH cannot be used. %s", error)
+            else:
+                log.info("Engine: RevBayes %s.", engine.version)
+                return engine
     from revwrap.native.engine import NativeEngine
 
     log.info("Engine: native%s.", " (RevBayes was not found)" * (settings.engine == "auto"))

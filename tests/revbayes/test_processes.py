@@ -38,7 +38,7 @@ def test_an_option_beats_the_environment_which_beats_the_path(failing_rb, tmp_pa
 
 @pytest.mark.parametrize(
     ("version", "message"),
-    [("1.1.1", r"needs RevBayes 1\.2\.0"), ("Ruby", "not a RevBayes version")],
+    [("1.2.0", r"needs RevBayes 1\.2\.1"), ("Ruby", "not a RevBayes version")],
 )
 def test_an_unusable_version_is_refused(failing_rb, version, message):
     with pytest.raises(InputError, match=message):
