@@ -47,7 +47,7 @@ def _allowances() -> Iterator[tuple[int, str]]:
 
 def _cgroup_allowances() -> Iterator[int]:
     """A queueing system caps the job, which is an ancestor of the process's own group."""
-    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []:
+    for line in _MEMBERSHIP.read_text("utf-8").splitlines() if _MEMBERSHIP.exists() else []:
         _, controller, group = line.split(":", 2)
         if controller not in _CGROUP_FILES:
             continue
@@ -56,8 +56,10 @@ def _cgroup_allowances() -> Iterator[int]:
         for level in (own, *own.parents):
             folder = _CGROUPS / controller / level
             with contextlib.suppress(OSError, ValueError):  # no such group here, or "max"
-                cap = int((folder / cap_file).read_text())
-                stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                cap = int((folder / cap_file).read_text("utf-8"))
+                stats = dict(
+                    map(str.split, (folder / "memory.stat").read_text("utf-8").splitlines())
+                )
                 yield cap - int(stats.get(entry, 0))
 
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,21 @@ def pytest_addoption(parser):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("long") and not item.config.getoption("--long"):
-        pytest.skip("a long test: pass --long")
+        pytest.skip("they are long: pass --long")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A pass says little if most of an engine's tests were skipped, so count them by cause."""
+    skipped = {}
+    for report in terminalreporter.stats.get("skipped", []):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        skipped.setdefault(reason, Counter())[report.nodeid.partition("::")[0]] += 1
+    if skipped:
+        terminalreporter.section("not tested")
+    for reason, files in skipped.items():
+        terminalreporter.line(f"{files.total()} skipped because {reason}")
+        for file, count in sorted(files.items()):
+            terminalreporter.line(f"{count:6} in {file}")
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +47,7 @@ def rb():
     found = shutil.which(os.environ.get("REVWRAP_RB", "rb"))
     if found is None:
         stop = pytest.fail if os.environ.get("REVWRAP_REQUIRE_RB") == "1" else pytest.skip
-        stop("RevBayes (rb) was not found")
+        stop("RevBayes was not found: put rb on the PATH, or set REVWRAP_RB")
     return Path(found)
 
 

@@ -1,7 +1,8 @@
-"""The `revwrap` command: its table of commands, what it prints and its exit status."""
+"""The `revwrap` command: what it prints and its exit status."""
 
 import contextlib
 import gc
+import io
 import json
 import logging
 import os
@@ -10,40 +11,18 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from revwrap import __version__
+from revwrap.cli.commands import JOBS
 from revwrap.errors import InputError, RevwrapError
-
-# Name, then where it is in revwrap.cli, then one line of help. A command returns a Result.
-COMMANDS = [
-    ("check", "runs:check", "Test whether a model misses dependence between an alignment's sites."),
-    ("infer", "runs:infer", "Sample the posterior of the tree and model, until converged."),
-    ("validate", "runs:validate", "Re-score a run's samples with the reference likelihood."),
-    (
-        "diagnose",
-        "diagnostics:diagnose",
-        "Judge whether RevBayes, MrBayes or BEAST runs converged.",
-    ),
-    ("compare", "diagnostics:compare", "Test whether two sets of runs sample the same posterior."),
-    ("select", "selection:select", "Choose a substitution model, and write its RevBayes script."),
-    ("search", "selection:search", "Search for the maximum-likelihood tree."),
-    ("absolute-fit", "selection:absolute_fit", "Test whether a model fits at all."),
-    ("bayes-factor", "selection:bayes_factor", "Compare models by their marginal likelihoods."),
-    ("stats", "alignments:stats", "Compute the test statistics of an alignment."),
-    ("loglik", "alignments:loglik", "Score an alignment on a tree, with fixed parameters."),
-    ("simulate", "alignments:simulate", "Simulate independent and paired sites on a tree."),
-    ("script", "scripts:script", "Write a RevBayes script to edit and run yourself."),
-    ("run", "scripts:run", "Run your own Rev script several times at once, and diagnose it."),
-    ("effective-length", "study:effective_length", "Say what an RNA alignment's sites are worth."),
-    ("study", "study:study", "Run a grid of simulations, and report on it."),
-    ("worth", "study:worth", "Estimate what a paired site is worth, from a study or a table."),
-]
 
 INTERRUPTED = 130
 
 app = App(
     name="revwrap",
+    usage="Usage: revwrap COMMAND [OPTIONS], for example"
+    + "".join(f"\n  revwrap {commands[0].example}" for commands in JOBS.values()),
     help="Run, check and choose phylogenetic models with RevBayes or a native engine.",
     help_epilogue="Exit status: 0 done, 2 bad input, 3 done but not converged, 1 anything else.",
     help_format="plaintext",
@@ -55,8 +34,16 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 app.meta.suppress_keyboard_interrupt = False
-for position, (name, target, summary) in enumerate(COMMANDS):
-    app.command(f"revwrap.cli.{target}", name=name, help=summary, sort_key=position)
+for place, (job, commands) in enumerate(JOBS.items()):
+    group = Group(job, sort_key=place)
+    for position, command in enumerate(commands):
+        app.command(
+            f"revwrap.cli.{command.target}",
+            name=command.name,
+            help=f"{command.summary}\n\nExample: revwrap {command.example}",
+            group=group,
+            sort_key=position,
+        )
 
 
 @app.meta.default
@@ -80,6 +67,8 @@ def program() -> int:
     # Libraries make a great many lasting objects. Searching them for cycles, at import and again
     # at exit, is a sixth of a short command's time.
     gc.set_threshold(50_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected one may lack a taxon's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = main()
     gc.freeze()
     return status

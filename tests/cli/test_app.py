@@ -1,11 +1,13 @@
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
 import revwrap
-from revwrap.cli.app import COMMANDS, main
+from revwrap.cli.app import app, main
+from revwrap.cli.commands import JOBS
 
 FILES = {
     "good.fasta": ">a\nACGTAC\n>b\nACGTTC\n>c\nACCTAC\n>d\nGCCTAC\n",
@@ -97,10 +99,45 @@ def test_nothing_ends_in_a_traceback(error, status, monkeypatch, capsys):
     assert len(capsys.readouterr().err.splitlines()) == 1
 
 
-@pytest.mark.parametrize("command", [name for name, _, _ in COMMANDS])
-def test_every_command_has_help(command, capsys):
-    assert main([command, "--help"]) == 0
-    assert f"Usage: revwrap {command}" in capsys.readouterr().out
+@pytest.mark.parametrize(
+    "command", [command for job in JOBS.values() for command in job], ids=lambda c: c.name
+)
+def test_every_command_has_help_with_a_valid_example(command, capsys):
+    assert main([command.name, "--help"]) == 0
+    shown = " ".join(capsys.readouterr().out.split())
+    assert f"Usage: revwrap {command.name}" in shown
+    assert f"Example: revwrap {command.example}" in shown
+    app.parse_args(command.example.split())
+
+
+@pytest.fixture
+def other_rb(tmp_path):
+    """What Debian's lrzsz installs under that name."""
+    (tmp_path / "rb").write_text("#!/bin/sh\necho 'rb (lrzsz) 0.12.21rc'\n")
+    (tmp_path / "rb").chmod(0o755)
+    return ["loglik", "good.fasta", "--tree", "good.tre", "--model", "JC"]
+
+
+def test_auto_passes_over_another_program_called_rb_and_says_why(other_rb, capsys):
+    assert main([*other_rb, "--json", "--quiet"]) == 0
+    out, err = capsys.readouterr()
+    assert (strict_json(out)["engine"], "lrzsz" in err) == ("native", True)
+
+
+@pytest.mark.parametrize("named", ["--engine=revbayes", "--rb=rb"])
+def test_a_named_engine_or_rb_is_never_swapped(other_rb, named):
+    assert main([*other_rb, named]) == 2
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped():
+    command = "simulate --tree good.tre --model JC --n-iid 5 --engine native -o Łódź.fasta"
+    done = subprocess.run(
+        [sys.executable, "-m", "revwrap", *command.split()],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert r"\u0141ód\u017a.fasta" in done.stdout.decode("cp1252")
 
 
 def test_every_public_name_loads():
