@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 _FIGURES = """burnin consensus dependence doublets effective_length further_statistics goldman_cox
-    means pairs power power_by_filter saturation splits statistics stones summary traces tree trees tree_space
-    worth worth_by_response"""
+    means pairs power power_by_filter saturation splits statistics stones summary traces tree trees
+    tree_space worth worth_by_response"""
 _REPORT = "report.html " + " ".join(f"figures/{name}.svg" for name in _FIGURES.split())
 _TREES = "consensus.tre summary.nex splits.csv"
 _FIT = "ml.tre parameters.toml"
