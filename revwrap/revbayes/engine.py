@@ -6,9 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.data.alignment import Alignment, Pairs
 from revwrap.data.parameters import Parameters
-from revwrap.data.tree import Tree
 from revwrap.data.writing import write_text
 from revwrap.engine import Draw, Sampling
 from revwrap.errors import RevwrapError
@@ -45,13 +43,12 @@ class RevBayesEngine:
     ) -> Iterator[NDArray[np.uint8]]:
         return simulate_draws(self.program, draws, seed, folder)
 
-    def log_likelihood(
-        self, alignment: Alignment, tree: Tree, parameters: Parameters, pairs: Pairs
-    ) -> float:
-        files, texts = input_files(alignment, pairs, tree, aliases(len(alignment.taxa)))
-        script = render(
-            "log_likelihood", files=files, values=parameters, two_taxa=len(tree.taxa) == 2
-        )
+    def log_likelihood(self, analysis: Analysis, values: Sequence[Parameters]) -> float:
+        taxa = aliases(len(analysis.alignment.taxa))
+        files, texts = input_files(analysis, taxa)
+        given = zip(analysis.partitions, values, strict=True)
+        parts = [(part, own) for part, own in given if part in files.data]
+        script = render("log_likelihood", files=files, parts=parts, two_taxa=len(taxa) == 2)
         lines: list[str] = []
         with working_folder(None) as folder:
             for name, text in texts.items():

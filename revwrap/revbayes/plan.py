@@ -1,17 +1,16 @@
-"""How long RevBayes runs, how often it logs, and what its model script needs to know."""
+"""How long RevBayes runs, how often it logs, and whether it must rescale likelihoods."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.alphabet import AMINO_ACIDS, NUCLEOTIDES
 from revwrap.data.parameters import Parameters
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.analysis import Analysis
-from revwrap.revbayes.inputs import InputNames
-from revwrap.revbayes.program import Release
+from revwrap.presets import Preset
 
 _SAMPLES = 2000
 _SECONDS_BETWEEN_CHECKPOINTS = 20
@@ -30,18 +29,18 @@ class Plan:
     cap: int
 
 
-def plan_runs(analysis: Analysis, generations: int | None, paper: bool) -> Plan:
+def plan_runs(analysis: Analysis, generations: int | None, preset: Preset) -> Plan:
     free_tree = analysis.tree is None
-    if not paper:
+    if not preset.authors_moves:
         plan = Plan(1000, 25, 4, 2000, 200_000) if free_tree else Plan(300, 20, 1, 600, 50_000)
-    elif analysis.model.doublet:
+    elif len(analysis.pairs):
         length = 20_000 if free_tree else 5000
         plan = Plan(1000, 50, 10, length, length)
     else:
         plan = Plan(2000, 100, 10, 20_000, 20_000)
     if generations is None:
         return plan
-    if paper:
+    if preset.authors_moves:
         thinning = max(1, min(plan.thinning, generations // 500))
         burnin = min(plan.burnin, generations // 2)
     else:
@@ -60,8 +59,12 @@ def plan_runs(analysis: Analysis, generations: int | None, paper: bool) -> Plan:
 def checkpoint_interval(analysis: Analysis) -> int:
     """From the size of the data and never from a clock, so that a seed fixes the result."""
     taxa, pairs = len(analysis.alignment.taxa), len(analysis.pairs)
-    patterns = np.unique(analysis.alignment.codes, axis=1).shape[1] + 8 * pairs + 50
-    whole_tree = (30 if pairs or analysis.model.jump else 10) * 2 * taxa
+    patterns = 8 * pairs
+    for subset in analysis.subsets:
+        distinct = np.unique(analysis.alignment.codes[:, subset.sites], axis=1).shape[1]
+        patterns += (distinct + 50) * (len(subset.model.alphabet) // 4) ** 2
+    jumps = any(parameter.jumps for parameter in analysis.parameters)
+    whole_tree = ((30 if pairs or jumps else 10) + len(analysis.rate_weights)) * 2 * taxa
     paths_to_root = 4 * taxa * 2 * math.sqrt(taxa) if analysis.tree is None else 0
     seconds = (whole_tree + paths_to_root) * patterns * _SECONDS_A_PATTERN_AND_NODE
     return max(10, round(_SECONDS_BETWEEN_CHECKPOINTS / seconds))
@@ -69,6 +72,9 @@ def checkpoint_interval(analysis: Analysis) -> int:
 
 def needs_scaling(analysis: Analysis) -> bool:
     """Whether a site's or pair's likelihood could underflow. Rescaling can double the run time."""
+    plain = len(analysis.subsets) == 1 and not analysis.alignment.protein.any()
+    if analysis.tree is not None and not plain:
+        return True
     costs = _worst_costs(analysis)
     return bool(max(costs.max(), costs[analysis.pairs].sum(axis=1).max(initial=0)) > _SMALLEST_LOG)
 
@@ -77,28 +83,12 @@ def _worst_costs(analysis: Analysis) -> NDArray[np.float64]:
     """Each site's minus log-likelihood, with a wide margin over what any posterior gives it.
 
     On a fixed tree that is twice its cost under JC. On a free tree every cell that lacks the
-    commonest base is a change of its own, as rare as one in a thousand such alignments.
+    commonest state is a change of its own, as rare as one in a thousand such alignments.
     """
     alignment, taxa = analysis.alignment, len(analysis.alignment.taxa)
     if analysis.tree is not None:
         (logs,) = TreeLikelihood(alignment).category_log_likelihoods(analysis.tree, Parameters())
         return -2 * logs[:, 0]
-    commonest = np.max([(alignment.masks >> base & 1).sum(axis=0) for base in range(4)], axis=0)
-    return (taxa - commonest) * math.log(1000 * alignment.sites) + taxa * math.log(4)
-
-
-def model_context(
-    analysis: Analysis, files: InputNames, release: Release, paper: bool
-) -> dict[str, Any]:
-    """The variables of the template `model`."""
-    columns = [column.partition("[")[0] for column in analysis.log_columns[3:]]
-    return {
-        "model": analysis.model,
-        "priors": analysis.priors,
-        "files": files,
-        "paper": paper,
-        # Older checkpoints may renumber the nodes, which would shuffle a vector of lengths.
-        "length_vector": not paper and release >= (1, 4, 0),
-        "logged": list(dict.fromkeys(columns)),
-        "starting_tree": None,
-    }
+    masks, states = alignment.masks, np.where(alignment.protein, len(AMINO_ACIDS), len(NUCLEOTIDES))
+    commonest = np.max([(masks >> state & 1).sum(axis=0) for state in range(states.max())], axis=0)
+    return (taxa - commonest) * math.log(1000 * alignment.sites) + taxa * np.log(states)

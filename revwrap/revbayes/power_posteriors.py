@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from revwrap.engine import Sampling
 from revwrap.errors import RevwrapError
 from revwrap.models.analysis import Analysis
+from revwrap.presets import DEFAULT
 from revwrap.revbayes.forecast import forecast
 from revwrap.revbayes.plan import plan_runs
 from revwrap.revbayes.processes import Job, Launcher, working_folder
@@ -24,8 +25,8 @@ def sample_power_posteriors(
     """A run whose script has already finished in `sampling.folder` is not repeated."""
     generations = sampling.generations
     assert generations
-    plan = plan_runs(analysis, generations, paper=False)
-    first_burnin = plan_runs(analysis, generations * len(powers), paper=False).burnin
+    plan = plan_runs(analysis, generations, DEFAULT)
+    first_burnin = plan_runs(analysis, generations * len(powers), DEFAULT).burnin
     samples, launcher = generations // plan.thinning, Launcher(program)
     task = f"{len(powers)} power posteriors"
     with (

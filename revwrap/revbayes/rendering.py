@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Sequence
 from numbers import Integral, Real
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from revwrap.data.alphabet import AMINO_ACIDS, DOUBLETS, NUCLEOTIDES
 from revwrap.errors import InputError
 from revwrap.models.analysis import LOG_MU_SD
 from revwrap.models.model import SCHEMES
@@ -41,6 +43,11 @@ def _rev_string(text: str) -> str:
     return '"' + text.translate(str.maketrans(escapes)) + '"'
 
 
+def _looped_functions(script: str) -> list[str]:
+    """The vectors whose elements a loop over `i` defines with `:=`."""
+    return re.findall(r"(?m)^ *(\w+)\[i\](?:\[k\])? :=", script)
+
+
 def environment(*folders: Path) -> jinja2.Environment:
     """Templates are sought in `folders`, then among ours."""
     loaders = [jinja2.FileSystemLoader(folders), jinja2.PackageLoader("revwrap_templates", "")]
@@ -52,8 +59,12 @@ def environment(*folders: Path) -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     templates.filters["rev"] = rev_literal
+    templates.filters["looped_functions"] = _looped_functions
     templates.globals.update(
-        LOG_MU_SD=LOG_MU_SD, GAMMA_CATEGORIES=GAMMA_CATEGORIES, SCHEMES=SCHEMES
+        LOG_MU_SD=LOG_MU_SD,
+        GAMMA_CATEGORIES=GAMMA_CATEGORIES,
+        SCHEMES=SCHEMES,
+        REV_TYPES={NUCLEOTIDES: "DNA", AMINO_ACIDS: "AA", DOUBLETS: "Standard"},
     )
     return templates
 

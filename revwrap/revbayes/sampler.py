@@ -19,13 +19,8 @@ from revwrap.likelihood.starting_tree import starting_tree
 from revwrap.models.analysis import Analysis
 from revwrap.revbayes.forecast import forecast
 from revwrap.revbayes.inputs import aliases, input_files, tree_text
-from revwrap.revbayes.plan import (
-    Plan,
-    checkpoint_interval,
-    model_context,
-    needs_scaling,
-    plan_runs,
-)
+from revwrap.revbayes.model_script import model_context
+from revwrap.revbayes.plan import Plan, checkpoint_interval, needs_scaling, plan_runs
 from revwrap.revbayes.processes import Launcher, temporary_folder
 from revwrap.revbayes.program import Program
 from revwrap.revbayes.run import Run
@@ -36,7 +31,7 @@ class RevBayesSampler:
         self._program, self._analysis, self._sampling = program, analysis, sampling
         self._seconds = 0.0
         folder = sampling.folder or self._temporary_folder()
-        wanted = plan_runs(analysis, sampling.generations, sampling.preset.authors_moves)
+        wanted = plan_runs(analysis, sampling.generations, sampling.preset)
         self._plan = _settle_plan(wanted, program, folder)
         interval, scaling = checkpoint_interval(analysis), needs_scaling(analysis)
         contexts = prepare_runs(program, analysis, sampling, folder)
@@ -86,14 +81,14 @@ def prepare_runs(
     program: Program, analysis: Analysis, sampling: Sampling, folder: Path
 ) -> dict[str, dict[str, Any]]:
     """Write the input files, and return each run's name and template variables."""
-    if analysis.model.jump:
+    if any(parameter.jumps for parameter in analysis.parameters):
         program.require((1, 3, 0), "Reversible jump")
     alignment = analysis.alignment
     taxa = aliases(len(alignment.taxa))
-    files, texts = input_files(alignment, analysis.pairs, analysis.tree, taxa)
+    files, texts = input_files(analysis, taxa)
     for name, text in texts.items():
         write_text(folder / name, text)
-    context = model_context(analysis, files, program.release, sampling.preset.authors_moves)
+    context = model_context(analysis, files, program.release, sampling.preset)
     # Only JSON logs hold vectors and branch lengths to full precision.
     context["json_log"] = program.release >= (1, 2, 3)
     context["moderate_start"] = not sampling.preset.authors_moves

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.data.doublet_files import DOUBLET_SYMBOLS
 from revwrap.engine import Draw
-from revwrap.errors import RevwrapError
+from revwrap.errors import InputError, RevwrapError
 from revwrap.progress import progress
 from revwrap.revbayes.inputs import aliases, tree_text
 from revwrap.revbayes.processes import Job, run_alone, working_folder
@@ -20,14 +19,14 @@ from revwrap.revbayes.run import fresh_seed
 
 _CELLS_A_PROCESS = 50_000_000
 _SCRATCH = "draws"
+_STANDARD_SYMBOLS = "0123456789ABCDEFGHIJKLMNOPQRSTUV"
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Sites or pairs of one draw that share a rate category, or all of them if that is None."""
+    """Characters of one draw that share a rate category, or all of them if that is None."""
 
     file: str
-    paired: bool
     category: int | None
     positions: NDArray[np.intp]
 
@@ -35,7 +34,11 @@ class Block:
 def simulate_draws(
     program: Program, draws: Sequence[Draw], seed: int, folder: Path | None
 ) -> Iterator[NDArray[np.uint8]]:
-    largest = max((len(d.tree.taxa) * (d.sites + d.pairs) for d in draws), default=1)
+    if (states := max((len(d.process.matrix) for d in draws), default=0)) > len(_STANDARD_SYMBOLS):
+        raise InputError(
+            f"RevBayes cannot write simulated characters of {states} states. Use --engine native."
+        )
+    largest = max((len(d.process.tree.taxa) * d.characters for d in draws), default=1)
     size = max(1, _CELLS_A_PROCESS // max(1, largest))
     for first in range(0, len(draws), size):
         batch = dict(enumerate(draws[first : first + size], first + 1))
@@ -53,7 +56,7 @@ def _simulate_batch(
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     for number, draw in draws.items():
-        text = tree_text(draw.tree, aliases(len(draw.tree.taxa)))
+        text = tree_text(draw.process.tree, aliases(len(draw.process.tree.taxa)))
         (scratch / f"{number}.tre").write_text(text, "utf-8")
     with progress("RevBayes: simulating", len(draws)) as advance:
         job = Job(folder, "simulation.Rev", script)
@@ -65,31 +68,22 @@ def _simulate_batch(
 
 
 def _blocks(number: int, draw: Draw) -> Iterator[Block]:
-    for kind, count, categories in (
-        ("sites", draw.sites, draw.site_categories),
-        ("pairs", draw.pairs, draw.pair_categories),
-    ):
-        stem = f"{_SCRATCH}/{number}_{kind}"
-        if categories is not None:
-            for category in np.unique(categories).tolist():
-                positions = np.flatnonzero(categories == category)
-                yield Block(f"{stem}_{category + 1}.nex", kind == "pairs", category, positions)
-        elif count:
-            yield Block(f"{stem}.nex", kind == "pairs", None, np.arange(count))
+    if draw.categories is not None:
+        for category in np.unique(draw.categories).tolist():
+            positions = np.flatnonzero(draw.categories == category)
+            yield Block(f"{_SCRATCH}/{number}_{category + 1}.nex", category, positions)
+    elif draw.characters:
+        yield Block(f"{_SCRATCH}/{number}.nex", None, np.arange(draw.characters))
 
 
 def _assemble(draw: Draw, blocks: list[Block], folder: Path) -> NDArray[np.uint8]:
-    taxa = len(draw.tree.taxa)
-    bases = np.empty((taxa, draw.sites + 2 * draw.pairs), dtype=np.uint8)
+    taxa, count = len(draw.process.tree.taxa), len(draw.process.matrix)
+    symbols = "ACGT" if count == 4 else _STANDARD_SYMBOLS[:count]
+    states = np.empty((taxa, draw.characters), dtype=np.uint8)
     for block in blocks:
-        symbols = DOUBLET_SYMBOLS if block.paired else "ACGT"
-        states = _read_states(folder / block.file, taxa, len(block.positions), symbols)
-        if block.paired:
-            left = draw.sites + 2 * block.positions
-            bases[:, left], bases[:, left + 1] = np.divmod(states, 4)
-        else:
-            bases[:, block.positions] = states
-    return bases
+        columns = len(block.positions)
+        states[:, block.positions] = _read_states(folder / block.file, taxa, columns, symbols)
+    return states
 
 
 def _read_states(path: Path, taxa: int, columns: int, symbols: str) -> NDArray[np.uint8]:

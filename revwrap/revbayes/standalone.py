@@ -6,8 +6,10 @@ import unicodedata
 from typing import Any
 
 from revwrap.models.analysis import Analysis
+from revwrap.presets import DEFAULT, PAPER, Preset
 from revwrap.revbayes.inputs import InputNames, input_files
-from revwrap.revbayes.plan import model_context, needs_scaling, plan_runs
+from revwrap.revbayes.model_script import model_context
+from revwrap.revbayes.plan import needs_scaling, plan_runs
 from revwrap.revbayes.program import NEWEST
 from revwrap.revbayes.rendering import render
 
@@ -25,14 +27,15 @@ def script_files(
     seed: int,
     runs: int = 4,
     generations: int | None = None,
+    preset: Preset = DEFAULT,
     paper: bool = False,
 ) -> dict[str, str]:
     """The text of each file, by name."""
     taxa = safe_names(analysis.alignment.taxa)
-    files, texts = input_files(analysis.alignment, analysis.pairs, analysis.tree, taxa)
-    context = script_context(analysis, files, generations, paper)
+    files, texts = input_files(analysis, taxa)
+    context = script_context(analysis, files, generations, PAPER if paper else preset)
     context["scaling"] = needs_scaling(analysis)
-    if analysis.model.jump:
+    if any(parameter.jumps for parameter in analysis.parameters):
         context["title"] += " It needs RevBayes 1.3.0 or later."
     script = render(
         "analysis", **context, name=SCRIPT, output="output/analysis", seed=seed, runs=runs
@@ -46,12 +49,12 @@ def script_files(
 
 
 def script_context(
-    analysis: Analysis, files: InputNames, generations: int | None, paper: bool
+    analysis: Analysis, files: InputNames, generations: int | None, preset: Preset
 ) -> dict[str, Any]:
-    plan = plan_runs(analysis, generations, paper)
+    plan = plan_runs(analysis, generations, preset)
     tree = "a fixed tree" if analysis.tree else "a free tree"
-    return model_context(analysis, files, NEWEST, paper) | {
-        "title": f"Bayesian inference under {analysis.model.name}, with {tree}.",
+    return model_context(analysis, files, NEWEST, preset) | {
+        "title": f"Bayesian inference under {analysis.name}, with {tree}.",
         "plan": plan,
         "generations": min(plan.cap, plan.first * _TIMES_THE_FIRST_LOOK),
     }

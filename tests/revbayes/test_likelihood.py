@@ -4,14 +4,35 @@ import pytest
 from revwrap import reference
 from revwrap.data.alignment import NO_PAIRS
 from revwrap.data.newick import parse_newick
-from tests.revbayes.cases import PAIRS, small_alignment, small_tree, some_parameters
+from revwrap.models.analysis import Analysis
+from revwrap.models.model import Model
+from revwrap.runs.rescoring import reference_score
+from tests.revbayes.cases import PAIRS, partitioned, small_alignment, small_tree, some_parameters
+
+
+def scored(revbayes, alignment, tree, parameters, pairs):
+    model = Model(doublet=len(pairs) > 0)
+    values = [parameters, parameters.of_stems()][: 1 + model.doublet]
+    return revbayes.log_likelihood(Analysis.of(alignment, model, pairs=pairs, tree=tree), values)
+
+
+def test_partitions_of_every_alphabet_agree_with_the_reference(revbayes):
+    analysis = partitioned("GTR", "Poisson", "doublet", "Poisson", tree=small_tree())
+    rng, values = np.random.default_rng(5), []
+    for seed, partition in enumerate(analysis.partitions):
+        states = len(partition.alphabet)
+        own = {"frequencies": rng.gamma(4, size=states), "rate": rng.gamma(2)}
+        own["exchangeabilities"] = rng.gamma(1, size=190 if states == 20 else 6)
+        values.append(some_parameters(seed, **own))
+    expected = reference_score(analysis, analysis.tree, values)
+    assert revbayes.log_likelihood(analysis, values) == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize("pairs", [NO_PAIRS, PAIRS], ids=["gtr", "doublet"])
 @pytest.mark.parametrize("changes", [{}, {"alpha": None}, {"p_invariant": 0}, {"alpha": 1e-2}])
 def test_agrees_with_the_reference_on_ambiguous_data(revbayes, pairs, changes):
     case = (small_alignment(), small_tree(), some_parameters(**changes), pairs)
-    assert revbayes.log_likelihood(*case) == pytest.approx(
+    assert scored(revbayes, *case) == pytest.approx(
         reference.log_likelihood(*case), abs=1e-7
     )
 
@@ -27,7 +48,7 @@ def test_agrees_with_the_reference_on_ambiguous_data(revbayes, pairs, changes):
 def test_two_taxa_polytomies_and_zero_lengths(revbayes, newick):
     tree = parse_newick(newick)
     case = (small_alignment(tree.taxa), tree, some_parameters(), NO_PAIRS)
-    assert revbayes.log_likelihood(*case) == pytest.approx(
+    assert scored(revbayes, *case) == pytest.approx(
         reference.log_likelihood(*case), abs=1e-7
     )
 
@@ -37,4 +58,4 @@ def test_a_thousand_taxa_do_not_underflow(revbayes):
     case = (small_alignment(taxa, sites=6), small_tree(taxa), some_parameters(), NO_PAIRS)
     expected = reference.log_likelihood(*case)
     assert expected / 5 < np.log(1e-308)
-    assert revbayes.log_likelihood(*case) == pytest.approx(expected, abs=1e-6)
+    assert scored(revbayes, *case) == pytest.approx(expected, abs=1e-6)

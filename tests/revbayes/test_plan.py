@@ -6,21 +6,22 @@ import pytest
 from revwrap.data.alignment import Alignment
 from revwrap.models.analysis import Analysis
 from revwrap.models.model import Model
+from revwrap.presets import DEFAULT, PAPER
 from revwrap.revbayes.plan import needs_scaling, plan_runs
 from tests.revbayes.cases import small_analysis, small_tree
 
 
 @pytest.mark.parametrize("generations", [10, 137, 3999, 4001, 123_457, 10**9])
 def test_a_fixed_length_gives_enough_samples_and_a_burnin_in_proportion(generations):
-    plan = plan_runs(small_analysis(), generations, paper=False)
+    plan = plan_runs(small_analysis(), generations, DEFAULT)
     assert min(generations, 2000) <= generations // plan.thinning < 4000
     assert generations // 10 <= plan.burnin <= generations / 2
     assert plan.burnin % plan.thinning == 0
 
 
 def test_the_papers_run_lengths():
-    cell = plan_runs(small_analysis(), None, paper=True)
-    fit = plan_runs(small_analysis("doublet+G", tree=small_tree()), None, paper=True)
+    cell = plan_runs(small_analysis(), None, PAPER)
+    fit = plan_runs(small_analysis("doublet+G", tree=small_tree()), None, PAPER)
     assert (cell.burnin, cell.tuning_interval, cell.cap, cell.thinning) == (2000, 100, 20_000, 10)
     assert (fit.burnin, fit.tuning_interval, fit.cap, fit.thinning) == (1000, 50, 5000, 10)
 

@@ -11,14 +11,15 @@ from revwrap.data.parameters import Parameters
 from revwrap.engine import Sampling
 from revwrap.models.analysis import LOG_MU_SD, Analysis, Priors
 from revwrap.models.model import SCHEMES, Model
+from revwrap.presets import DEFAULT, PAPER
 from revwrap.revbayes import sampler
 from tests.revbayes.cases import no_data, small_alignment, small_tree
 
 THRESHOLD = 1e-3
 
 
-def sample(revbayes, analysis, generations, every, paper=False):
-    (chain,) = revbayes.sampler(analysis, Sampling((1,), generations, paper)).extend(generations)
+def sample(revbayes, analysis, generations, every, preset=DEFAULT):
+    (chain,) = revbayes.sampler(analysis, Sampling((1,), generations, preset)).extend(generations)
     assert (chain.values["Likelihood"].abs() < 1e-9).all()
     return chain.take(np.flatnonzero(chain.values.index % every == 0))
 
@@ -37,11 +38,11 @@ def topology(tree):
     return frozenset(min(clade, clades[-1] ^ clade) for clade in clades)
 
 
-@pytest.mark.parametrize("paper", [False, True])
-def test_no_split_freezes_when_a_run_resumes(revbayes, monkeypatch, paper):
+@pytest.mark.parametrize("preset", [DEFAULT, PAPER], ids=["default", "paper"])
+def test_no_split_freezes_when_a_run_resumes(revbayes, monkeypatch, preset):
     monkeypatch.setattr(sampler, "checkpoint_interval", lambda analysis: 1500)
     analysis = Analysis.of(no_data(6), Model.parse("JC"), Priors(branch_rate=4.0))
-    chain = sample(revbayes, analysis, 6000, 30 if paper else 3, paper)
+    chain = sample(revbayes, analysis, 6000, 30 if preset.authors_moves else 3, preset)
     counts = pd.Series(map(topology, chain.trees)).value_counts().tolist()
     assert stats.chisquare(counts + [0] * (105 - len(counts))).pvalue > THRESHOLD
     spaced = chain.values[chain.values.index % 30 == 0]

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from rev_scripts.render import HERE, paper_scripts
-from revwrap import reference
 from revwrap.data.alignment_files import read_alignment
 from revwrap.data.logs import read_chains
 from revwrap.data.newick import read_tree
-from revwrap.data.parameters import Parameters
 from revwrap.data.structure_files import read_paired_alignment
+from revwrap.models.analysis import Analysis
+from revwrap.models.model import Model
+from revwrap.runs.rescoring import reference_score
 
 SHORT = {"n_burnin": 2, "n_generations": 2, "sample_every": 1, "use_every": 2}
 
@@ -61,5 +62,6 @@ def test_the_tunicate_fits_rescore(run_shortened, real_data, name):
     alignment, pairs = read_paired_alignment(paper / "pair_50.nex", loops)
     tree = chain.trees[2] if chain.trees else read_tree(paper / "simulation_tree_tunicates.tre")
     row = chain.values.iloc[2]
-    expected = reference.log_likelihood(alignment, tree, Parameters.from_log_row(row), pairs)
+    analysis = Analysis.of(alignment, Model.parse("doublet+G"), pairs=pairs)
+    expected = reference_score(analysis, tree.with_taxa(alignment.taxa), analysis.values(row))
     assert row["Likelihood"] == pytest.approx(expected, abs=0.1)

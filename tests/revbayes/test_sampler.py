@@ -11,15 +11,29 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from revwrap import reference
-from revwrap.data.parameters import Parameters
 from revwrap.engine import Sampling
 from revwrap.errors import InputError, RevwrapError
-from revwrap.models.analysis import Priors
-from revwrap.models.model import SCHEMES
+from revwrap.models.analysis import Analysis, Priors
+from revwrap.models.model import SCHEMES, Model
+from revwrap.presets import PAPER
 from revwrap.revbayes import sampler
 from revwrap.revbayes.program import Program
-from tests.revbayes.cases import small_analysis, small_tree
+from revwrap.runs.rescoring import reference_score
+from tests.revbayes.cases import PAIRS, joined, partitioned, small_alignment, small_analysis, small_protein, small_tree
+
+
+def thin_partitions():
+    some = small_alignment().codes
+    lacking = some[:, :14] * np.array([[0], [1], [1], [0], [1], [1]], dtype=np.uint8)
+    blocks = {
+        "constant": np.ones_like(some[:, :5]),
+        "lacking": lacking,
+        "empty": 0 * some[:, :3],
+        "one site": some[:, :1],
+        "empty pairs": 0 * some[:, :14],
+    }
+    return joined(blocks, ["GTR+I+G", "doublet+I+G", "HKY+I", "GTR+I+G", "doublet+I"])
+
 
 ANALYSES = {
     **{
@@ -29,16 +43,30 @@ ANALYSES = {
     "fixed JC": small_analysis("JC", tree=small_tree()),
     "fixed doublet": small_analysis("doublet+G", tree=small_tree()),
     "exponential": small_analysis(priors=Priors(10.0, "exponential")),
+    "protein": Analysis.of(small_protein(), Model.parse("Poisson+F+I+G")),
+    "tied in a loop": partitioned("HKY+G", "JC", "HKY+G", "JC"),
+    "jumps in a loop": partitioned("RJ+I+G", "RJ+I+G", tree=small_tree()),
+    "doublets in a loop": partitioned("K80", "doublet+G", "doublet+G"),
+    "only pairs": joined(
+        {"stems": small_alignment().codes[:, :2], "rest": small_alignment().codes},
+        ["doublet", "JC"],
+        paired=PAIRS[:1] // 9,
+    ),
+    "mixed": partitioned("Poisson+G", "GTR+I", "Poisson+G", "Poisson+F"),
+    "linked": partitioned("HKY+G", "GTR+I+G", "RJ+G", "GTR+I+G", "JC", links=["er", "alpha"]),
+    "all linked": partitioned(
+        "doublet+I", "doublet+I", "RJ", links=["er", "pi", "p_inv", "df", "d", "rate"]
+    ),
+    "thin": thin_partitions(),
 }
 
 
 def assert_rescores(analysis, chain, tolerance=1e-7):
     assert list(chain.values) == analysis.log_columns
-    for row in range(len(chain)):
+    for row in range(0, len(chain), 1 if len(analysis.subsets) == 1 else 5):
         values = chain.values.iloc[row]
         tree = analysis.tree or chain.trees[row]
-        parameters = Parameters.from_log_row(values)
-        expected = reference.log_likelihood(analysis.alignment, tree, parameters, analysis.pairs)
+        expected = reference_score(analysis, tree, analysis.values(values))
         assert values["Likelihood"] == pytest.approx(expected, abs=tolerance)
         if analysis.tree is None:
             assert tree.taxa == analysis.alignment.taxa
@@ -58,10 +86,17 @@ def test_logged_samples_rescore_with_the_reference(revbayes, name):
     assert_rescores(ANALYSES[name], chain)
 
 
-@pytest.mark.parametrize("name", ["GTR+G", "doublet+I+G", "fixed doublet"])
+@pytest.mark.parametrize("name", ["GTR+G", "doublet+I+G", "fixed doublet", "mixed"])
 def test_the_authors_moves(revbayes, name):
-    (chain,) = revbayes.sampler(ANALYSES[name], Sampling((1,), 20, paper=True)).extend(20)
+    (chain,) = revbayes.sampler(ANALYSES[name], Sampling((1,), 20, PAPER)).extend(20)
     assert_rescores(ANALYSES[name], chain)
+
+
+def test_more_log_columns_than_one_statement_holds(revbayes):
+    some = small_alignment().codes
+    analysis = joined({f"{'long name ' * 9}{i}": some[:, i:] for i in range(24)}, ["GTR+G"] * 24)
+    (chain,) = revbayes.sampler(analysis, Sampling((1,), 2)).extend(2)
+    assert_rescores(analysis, chain)
 
 
 def test_the_scripts_for_old_versions_work_too(revbayes, monkeypatch):
@@ -92,7 +127,7 @@ def test_a_seed_gives_one_result_on_any_cores_and_seeds_differ(revbayes):
     assert len({chain.values["TL"].iloc[0] for chain in one}) == 3
 
 
-@pytest.mark.parametrize("name", ["GTR+G", "RJ+I+G"])
+@pytest.mark.parametrize("name", ["GTR+G", "RJ+I+G", "linked"])
 def test_extension_keeps_the_samples_and_the_state(revbayes, tmp_path, name):
     sampling = Sampling((1,), 20, folder=tmp_path)
     (short,) = revbayes.sampler(ANALYSES[name], sampling).extend(20)
@@ -122,6 +157,7 @@ KILLED = """
 import sys
 from pathlib import Path
 from revwrap.engine import Sampling
+from revwrap.presets import PAPER
 from revwrap.revbayes import sampler
 from revwrap.revbayes.engine import RevBayesEngine
 from tests.revbayes.cases import small_analysis

@@ -8,10 +8,11 @@ from revwrap import reference
 from revwrap.cli.app import main
 from revwrap.data.alignment_files import read_alignment
 from revwrap.data.logs import read_chains
-from revwrap.data.parameters import Parameters
 from revwrap.errors import InputError, RevwrapError
+from revwrap.models.analysis import Analysis
+from revwrap.models.model import Model
 from revwrap.revbayes.standalone import safe_names
-from tests.revbayes.cases import NO_PAIRS, small_alignment, small_tree
+from tests.revbayes.cases import small_alignment, small_tree
 
 MCMC = """seed(7)
 centre <- 0
@@ -47,7 +48,8 @@ def test_a_script_runs_with_rb_alone_and_keeps_the_names(rb, home, fixed):
     first, second = read_chains(written.folder / "output")
     for chain in (first, second):
         row, sampled = chain.values.iloc[20], small_tree(saved.taxa) if fixed else chain.trees[20]
-        expected = reference.log_likelihood(saved, sampled, Parameters.from_log_row(row), NO_PAIRS)
+        (values,) = Analysis.of(saved, Model.parse("HKY+I+G")).values(row)
+        expected = reference.log_likelihood(saved, sampled, values)
         assert row["Likelihood"] == pytest.approx(expected, abs=0.01)
 
 
