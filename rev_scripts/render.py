@@ -47,13 +47,15 @@ def paper_scripts() -> dict[str, str]:
         "tunicates_fixed_tree",
         "The doublet model on the tunicates' RAxML tree",
         Analysis.of(some_data, doublet, Priors(shape="exponential"), pairs, some_tree),
-        LOOPS, STEMS,
+        LOOPS,
+        STEMS,
     )
     free = context(
         "tunicates_free_tree",
         "The doublet model and the tree of the tunicates",
         Analysis.of(some_data, doublet, Priors(10.0, "exponential"), pairs),
-        LOOPS, STEMS,
+        LOOPS,
+        STEMS,
     )
     printed = tomllib.loads((HERE.parent / "analysis/parameters.toml").read_text("utf-8"))
     values = SimpleNamespace(**printed | {"d": 2.0})

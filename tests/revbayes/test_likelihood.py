@@ -32,9 +32,7 @@ def test_partitions_of_every_alphabet_agree_with_the_reference(revbayes):
 @pytest.mark.parametrize("changes", [{}, {"alpha": None}, {"p_invariant": 0}, {"alpha": 1e-2}])
 def test_agrees_with_the_reference_on_ambiguous_data(revbayes, pairs, changes):
     case = (small_alignment(), small_tree(), some_parameters(**changes), pairs)
-    assert scored(revbayes, *case) == pytest.approx(
-        reference.log_likelihood(*case), abs=1e-7
-    )
+    assert scored(revbayes, *case) == pytest.approx(reference.log_likelihood(*case), abs=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -48,9 +46,7 @@ def test_agrees_with_the_reference_on_ambiguous_data(revbayes, pairs, changes):
 def test_two_taxa_polytomies_and_zero_lengths(revbayes, newick):
     tree = parse_newick(newick)
     case = (small_alignment(tree.taxa), tree, some_parameters(), NO_PAIRS)
-    assert scored(revbayes, *case) == pytest.approx(
-        reference.log_likelihood(*case), abs=1e-7
-    )
+    assert scored(revbayes, *case) == pytest.approx(reference.log_likelihood(*case), abs=1e-7)
 
 
 def test_a_thousand_taxa_do_not_underflow(revbayes):

@@ -19,7 +19,15 @@ from revwrap.presets import PAPER
 from revwrap.revbayes import sampler
 from revwrap.revbayes.program import Program
 from revwrap.runs.rescoring import reference_score
-from tests.revbayes.cases import PAIRS, joined, partitioned, small_alignment, small_analysis, small_protein, small_tree
+from tests.revbayes.cases import (
+    PAIRS,
+    joined,
+    partitioned,
+    small_alignment,
+    small_analysis,
+    small_protein,
+    small_tree,
+)
 
 
 def thin_partitions():
