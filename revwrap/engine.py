@@ -73,6 +73,9 @@ class Engine(Protocol):
     @property
     def version(self) -> str: ...
 
+    def require_room(self, analysis: Analysis) -> None:
+        """Raise InputError if not even one run of the analysis fits in memory."""
+
     def sampler(self, analysis: Analysis, sampling: Sampling) -> Sampler: ...
 
     def power_posteriors(

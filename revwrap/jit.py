@@ -42,6 +42,11 @@ def inner(function: Function) -> Function:
     return numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """As `inner`, for a small function in a hot loop, whose vectors must stay in registers."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
 @functools.cache
 def _cache_root() -> Path | None:
     root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("revwrap")) / "kernels"

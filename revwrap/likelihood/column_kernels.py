@@ -26,8 +26,10 @@ from revwrap.likelihood.lanes import (
     store,
     vector_times,
 )
-from revwrap.likelihood.pruning import Pruning, locate, send, set_transitions
-from revwrap.likelihood.topology import forget, tip_count
+from revwrap.likelihood.messages import four_rows, locate, transitions
+from revwrap.likelihood.parts import Pruning
+from revwrap.likelihood.pruning import edge_from, send
+from revwrap.likelihood.topology import FIRST_TIP, forget, tip_count
 
 Members = NDArray[np.int64]
 Singles = NDArray[np.float32]
@@ -40,23 +42,24 @@ _TINY = 1e-30
 
 @inner
 def _load_batch(pruning: Pruning, bases: Bases, members: Members, first: int) -> None:
-    part, states, values = pruning.parts[0], pruning.states[0], pruning.values
+    part, values = pruning.parts[0], pruning.values
     count, tips = min(BATCH, len(members) - first), tip_count(pruning.tree)
     part.blocks = (count + WIDTH - 1) // WIDTH
     forget(pruning.facing)
     for taxon in range(tips):
-        start, step, _ = locate(part, states, tips, taxon)
+        start, step, _ = locate(part, tips, taxon)
         for block in range(part.blocks):
             at = start + block * step
-            store(values, at, load(values, at, states) * 0.0)
+            for rows in range(at, at + part.states * WIDTH, 4 * WIDTH):
+                store(values, rows, load(values, rows, FOUR) * 0.0)
             for lane in range(WIDTH):
                 item = first + min(block * WIDTH + lane, count - 1)
-                left = 0 if len(states) == 4 else bases[taxon, members[item, 0]]
+                left = 0 if part.states == 4 else bases[taxon, members[item, 0]]
                 right = bases[taxon, members[item, -1]]
                 if left != MISSING and right != MISSING:
                     values[at + (4 * left + right) * WIDTH + lane] = 1.0
                     continue
-                for state in range(len(states)):
+                for state in range(part.states):
                     if left in (MISSING, state >> 2) and right in (MISSING, state & 3):
                         values[at + state * WIDTH + lane] = 1.0
 
@@ -64,21 +67,24 @@ def _load_batch(pruning: Pruning, bases: Bases, members: Members, first: int) ->
 @kernel
 def score_items(pruning: Pruning, bases: Bases, members: Members, out: Singles) -> None:
     """Fill `out` (categories, items rounded up to WIDTH) with log P(item | rate category)."""
-    part, states, values, tree = pruning.parts[0], pruning.states[0], pruning.values, pruning.tree
-    tips, count, node = tip_count(tree), len(states), np.intp(tree.neighbours[0, 0])
+    part, values, tree = pruning.parts[0], pruning.values, pruning.tree
+    tips, count, node = tip_count(tree), part.states, tree.neighbours[0, 0] + 0
     for first in range(0, len(members), BATCH):
         _load_batch(pruning, bases, members, first)
-        send(pruning, node, np.intp(0))  # type: ignore[arg-type]
-        set_transitions(part, states, np.intp(0), tree.lengths[0, 0])  # type: ignore[arg-type]
-        tip, tip_block, _ = locate(part, states, tips, np.intp(0))  # type: ignore[arg-type]
-        rest, rest_block, rest_category = locate(part, states, tips, node)  # type: ignore[arg-type]
+        send(pruning, node, FIRST_TIP)
+        edge = edge_from(tree, node, FIRST_TIP)
+        matrices = transitions(part, range(count), values, pruning.doubles, edge)
+        tip, tip_block, _ = locate(part, tips, FIRST_TIP)
+        rest, rest_block, rest_category = locate(part, tips, node)
         for block in range(part.blocks):
             for category in range(part.categories):
                 at = rest + block * rest_block + category * rest_category
-                joint = load(values, tip + block * tip_block, states) * matrix_times(
-                    part.transitions, category * count**2, load(values, at, states), 0.0
-                )
-                scaled = vector_times(part.frequencies, 0, joint, _TINY)
+                scaled = load(values, at, ONE) * 0.0 + _TINY
+                for state in range(0, count, 4):
+                    start = matrices + (category * count + state) * count
+                    joint = load(values, tip + block * tip_block + state * WIDTH, FOUR)
+                    joint = joint * four_rows(values, start, count, values, at)
+                    scaled = vector_times(part.frequencies, state, joint, scaled)
                 scale = load(values, at + count * WIDTH, ONE)
                 where = category * out.shape[1] + first + block * WIDTH
                 store(out, where, log(scaled) + scale * LOG_2)
@@ -87,12 +93,12 @@ def score_items(pruning: Pruning, bases: Bases, members: Members, out: Singles) 
 @inner
 def _edge_posterior(pruning: Pruning, node: int, first: int, out: Singles) -> None:
     part, values, tree = pruning.parts[0], pruning.values, pruning.tree
-    tips, parent = tip_count(tree), np.intp(tree.neighbours[node, 0])
-    send(pruning, node, parent)  # type: ignore[arg-type]
-    send(pruning, parent, node)  # type: ignore[arg-type]
-    set_transitions(part, FOUR, np.intp(0), tree.lengths[node, 0])  # type: ignore[arg-type]
-    above, above_block, above_category = locate(part, FOUR, tips, parent)  # type: ignore[arg-type]
-    below, below_block, below_category = locate(part, FOUR, tips, node)
+    tips, parent = tip_count(tree), tree.neighbours[node, 0] + 0
+    send(pruning, node, parent)
+    send(pruning, parent, node)
+    matrices = transitions(part, FOUR, values, pruning.doubles, edge_from(tree, node, parent))
+    above, above_block, above_category = locate(part, tips, parent)
+    below, below_block, below_category = locate(part, tips, node)
     for block in range(part.blocks):
         a, b = above + block * above_block, below + block * below_block
         where = ((first // WIDTH + block) * out.shape[1] + node) * TILE
@@ -107,7 +113,7 @@ def _edge_posterior(pruning: Pruning, node: int, first: int, out: Singles) -> No
             for x in range(4):
                 start = load(values, a + x * WIDTH, ONE) * weight * part.frequencies[x]
                 for y in range(4):
-                    step = part.transitions[16 * category + 4 * x + y]
+                    step = values[matrices + 16 * category + 4 * x + y]
                     joint = start * step * load(values, b + y * WIDTH, ONE)
                     at = where + (4 * x + y) * WIDTH
                     store(out, at, load(out, at, ONE) + joint)

@@ -1,5 +1,7 @@
 """The owner of the arrays of `column_kernels`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from revwrap.data.arrays import Bases, Floats
@@ -13,10 +15,10 @@ from revwrap.likelihood.column_kernels import (
     score_items,
 )
 from revwrap.likelihood.lanes import WIDTH, aligned_zeros
+from revwrap.likelihood.parts import allocate
 from revwrap.likelihood.patterns import Patterns
-from revwrap.likelihood.process import ALPHA, P_INV, set_process
 from revwrap.likelihood.topology import import_tree
-from revwrap.likelihood.tree_likelihood import allocate, parameter_vector
+from revwrap.likelihood.tree_likelihood import load_values
 
 
 class ColumnScorer:
@@ -26,25 +28,20 @@ class ColumnScorer:
     """
 
     def __init__(self, tree: Tree, paired: bool = False) -> None:
-        sizes = [(0, 4), (BATCH, 16)] if paired else [(BATCH, 4)]
-        whole = allocate([_blank(len(tree.taxa), *size) for size in sizes], np.float32)
-        import_tree(whole.tree, np.array(tree.parents), np.array(tree.lengths))
-        self._parts = whole.parts
-        self._pruning = whole._replace(parts=whole.parts[-1:], states=whole.states[-1:])
-        self._order = _depth_first(tree)
+        blank = np.ones((len(tree.taxa), BATCH), np.uint16)
+        patterns = Patterns(blank, np.ones(BATCH, int), np.arange(BATCH), 16 if paired else 4)
+        self._pruning = allocate([patterns], np.float32)
+        import_tree(self._pruning.tree, np.array(tree.parents), np.array(tree.lengths))
+        self._paired, self._order = paired, _depth_first(tree)
 
     def set_process(self, parameters: Parameters, rates: Floats) -> None:
         """Up to four equally likely `rates` take the place of the parameters' own."""
-        vector = parameter_vector(parameters)
-        vector[[ALPHA, P_INV]] = np.inf, 0.0
-        set_process(self._parts, vector)
-        part, states = self._parts[-1], len(self._pruning.states[0])
-        part["decays"][: len(rates) * states] = np.outer(rates, part["decays"][:states]).ravel()
-        part["categories"] = len(rates)
+        values = parameters.of_stems() if self._paired else parameters
+        load_values(self._pruning, 0, replace(values, p_invariant=0.0, rate=1.0), np.array(rates))
 
     def by_category(self, bases: Bases, members: Members) -> Singles:
         """log P(item | rate category), with shape (categories, items)."""
-        shape = self._parts["categories"][-1], -(-len(members) // WIDTH) * WIDTH
+        shape = self._pruning.parts["categories"][0], -(-len(members) // WIDTH) * WIDTH
         found = np.empty(shape, dtype=np.float32)
         score_items(self._pruning, bases, np.ascontiguousarray(members), found)
         return found[:, : len(members)]
@@ -65,10 +62,6 @@ class ColumnScorer:
         """The same, as [column, branch, parent's base, child's base]."""
         by_lane = np.moveaxis(self.branch_posteriors(bases, columns), 3, 1)
         return by_lane.reshape(-1, len(self._order), 4, 4)[: len(columns)]
-
-
-def _blank(taxa: int, count: int, states: int) -> Patterns:
-    return Patterns(np.ones((taxa, count, states), bool), np.ones(count, int), np.arange(count))
 
 
 def _depth_first(tree: Tree) -> Members:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from revwrap.data.arrays import Floats
+from revwrap.data.parameters import Parameters
 from revwrap.jit import inner, kernel
 from revwrap.likelihood.lanes import (
     FOUR,
@@ -22,14 +23,24 @@ from revwrap.likelihood.lanes import (
     total,
     vector_times,
 )
-from revwrap.likelihood.process import ALPHA, ER, P_INV, PI, set_process
-from revwrap.likelihood.pruning import Part, Pruning, Values, edge_score, locate, send, tabulate
+from revwrap.likelihood.messages import locate
+from revwrap.likelihood.parts import Part, Pruning, Values
+from revwrap.likelihood.process import set_process
+from revwrap.likelihood.pruning import edge_score, send, tabulate
 from revwrap.likelihood.rearrangement import step
-from revwrap.likelihood.topology import Integers, forget, import_tree, tip_count
+from revwrap.likelihood.topology import FIRST_TIP, Integers, forget, import_tree, tip_count
 from revwrap.models.rates import EXCHANGE, gamma_rates, rate_matrix, spectrum
+
+# Where each parameter lies in the vector of a gradient. An infinite alpha is equal rates.
+ER, PI, ALPHA, P_INV, PARAMETER_COUNT = 0, 6, 10, 11, 12
 
 _MESSAGE = 4 * WIDTH  # from a message's start to its row of exponents
 _SAME_EIGENVALUE = 1e-7
+
+
+def parameter_vector(values: Parameters) -> Floats:
+    alpha = math.inf if values.alpha is None else values.alpha
+    return np.array([*values.exchangeabilities, *values.frequencies, alpha, values.p_invariant])
 
 
 @inner
@@ -52,7 +63,7 @@ def _weigh_patterns(pruning: Pruning, weights: Floats, invariant: Floats) -> Non
     """After `edge_score`: each pattern's count over its likelihood, and the expected number of
     invariant sites with each base."""
     part, values, tips = pruning.parts[0], pruning.values, tip_count(pruning.tree)
-    shared, shared_block, _ = locate(part, FOUR, tips + 1, tips)
+    shared, shared_block, _ = locate(part, tips + 1, tips)
     for block in range(part.blocks):
         counts = load(values, part.weights + block * WIDTH, ONE)
         weight = counts / _site_likelihoods(part, values, block)
@@ -72,8 +83,8 @@ def _outer_product(
 ) -> None:
     """Sum, over sites, message[node, i] message[other, j] / likelihood into product[i, j]."""
     part, values, tips = pruning.parts[0], pruning.values, tip_count(pruning.tree)
-    near, near_block, near_category = locate(part, FOUR, tips, node)
-    far, far_block, far_category = locate(part, FOUR, tips, other)
+    near, near_block, near_category = locate(part, tips, node)
+    far, far_block, far_category = locate(part, tips, other)
     near, far = near + category * near_category, far + category * far_category
     from_a = from_c = from_g = from_t = load(values, far, FOUR) * 0.0
     for block in range(part.blocks):
@@ -86,7 +97,7 @@ def _outer_product(
         from_g = from_g + there * load(values, near + 2 * WIDTH, ONE)
         from_t = from_t + there * load(values, near + 3 * WIDTH, ONE)
         near, far = near + near_block, far + far_block
-    sums = part.transitions  # free between joins
+    sums = part.eigenvectors  # free once the table is filled
     store(sums, 0, from_a)
     store(sums, _MESSAGE, from_c)
     store(sums, 2 * _MESSAGE, from_g)
@@ -157,13 +168,15 @@ def score_with_gradient(
 ) -> tuple[float, Floats]:
     """The log-likelihood on the arrays of a binary Tree, and its gradient.
 
-    `parameters` is laid out as in `likelihood.process`. The gradient is by the logarithm of each
+    `parameters` is as from `parameter_vector`. The gradient is by the logarithm of each
     edge's length, then of each parameter up to P_INV. Exchangeabilities and frequencies count as
     divided by their sums.
     """
     tree, root = pruning.tree, len(parents) - 1
     import_tree(tree, parents, lengths)
-    set_process(pruning.parts, parameters)
+    frequencies, alpha, p_invariant = parameters[PI:ALPHA], parameters[ALPHA], parameters[P_INV]
+    matrix, rates = rate_matrix(parameters[ER:PI], frequencies, 0.0), gamma_rates(alpha)
+    set_process(pruning, FIRST_TIP, matrix, frequencies, rates, p_invariant, 1.0)
     forget(pruning.facing)
     node, ahead = root, tree.neighbours[root, 0] + 0
     tabulate(pruning, node, ahead)
@@ -176,10 +189,7 @@ def score_with_gradient(
     for base in range(4):
         invariant_sites += by_parameter[PI + base]
 
-    frequencies, alpha, p_invariant = parameters[PI:ALPHA], parameters[ALPHA], parameters[P_INV]
-    matrix = rate_matrix(parameters[ER:PI], frequencies, 0.0)
     eigenvalues, vectors = spectrum(matrix, frequencies)
-    rates = gamma_rates(alpha)
     product, room, by_matrix = np.empty((4, 4)), np.empty((4, 4)), np.zeros((4, 4))
     changes, by_rate = np.empty(4), np.zeros(len(rates))
     variable_sites = 0.0

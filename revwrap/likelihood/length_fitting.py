@@ -1,7 +1,8 @@
 """Kernels that move branch lengths to their maximum likelihood."""
 
 from revwrap.jit import inner, kernel
-from revwrap.likelihood.pruning import Pruning, edge_slopes, tabulate
+from revwrap.likelihood.parts import Pruning
+from revwrap.likelihood.pruning import edge_slopes, tabulate
 from revwrap.likelihood.rearrangement import step
 from revwrap.likelihood.topology import edge_length, set_edge_length, tip_count
 

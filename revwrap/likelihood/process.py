@@ -1,32 +1,48 @@
 """Loading a substitution process into the pruning kernels."""
 
 from revwrap.data.arrays import Floats
-from revwrap.jit import kernel
-from revwrap.likelihood.pruning import Part
-from revwrap.models.rates import gamma_rates, rate_matrix, spectrum
+from revwrap.jit import inner, kernel
+from revwrap.likelihood.parts import Pruning
+from revwrap.likelihood.topology import tip_count
+from revwrap.models.rates import spectrum
 
-# Where each parameter lies in the flat vector that kernels take. An infinite alpha is equal rates.
-ER, PI, ALPHA, P_INV, DF, D, PARAMETER_COUNT = 0, 6, 10, 11, 12, 28, 29
+
+@inner
+def tiled(states: int, row: int, column: int) -> tuple[int, int]:
+    """The tile that holds an entry of a matrix, and the entry's place in it."""
+    return (row >> 2) * (states >> 2) + (column >> 2), 4 * (row & 3) + (column & 3)
 
 
 @kernel
-def set_process(parts: Part, parameters: Floats) -> None:
-    """Prepare the records of `Pruning.parts`. Stored messages are then out of date."""
-    rates = gamma_rates(parameters[ALPHA])
-    for index in range(len(parts)):
-        part = parts[index]
-        frequencies = parameters[PI:ALPHA] if index == 0 else parameters[DF:D]
-        matrix = rate_matrix(parameters[ER:PI], frequencies, parameters[D])
-        values, vectors = spectrum(matrix, frequencies)
-        count = len(frequencies)
-        part.categories, part.p_invariant = len(rates), parameters[P_INV]
-        for k in range(count):
-            part.frequencies[k] = frequencies[k]
-            for category in range(len(rates)):
-                rate = rates[category] / (1.0 - parameters[P_INV])
-                part.decays[category * count + k] = min(values[k], 0.0) * rate
-            for i in range(count):
-                part.eigenvectors[k * count + i] = vectors[k, i]
-                right = vectors[k, i] / frequencies[i]
-                for j in range(count):
-                    part.projectors[(k * count + i) * count + j] = right * vectors[k, j]
+def set_process(
+    pruning: Pruning,
+    index: int,
+    matrix: Floats,
+    frequencies: Floats,
+    rates: Floats,
+    p_invariant: float,
+    speed: float,
+) -> None:
+    """Give one partition a reversible matrix, and up to four equally likely rates.
+
+    `speed` multiplies the rates, which the invariant sites then leave to the others. The
+    partition's stored messages are out of date afterwards.
+    """
+    part, doubles, count = pruning.parts[index], pruning.doubles, len(frequencies)
+    values, vectors = spectrum(matrix, frequencies)
+    part.categories, part.p_invariant = len(rates), p_invariant
+    for k in range(count):
+        part.frequencies[k] = frequencies[k]
+        for category in range(len(rates)):
+            rate = rates[category] * speed / (1.0 - p_invariant)
+            part.decays[category * count + k] = min(values[k], 0.0) * rate
+        for i in range(count):
+            tile, place = tiled(count, k, i)
+            part.eigenvectors[16 * tile + place] = vectors[k, i]
+            right = vectors[k, i] / frequencies[i]
+            for j in range(count):
+                tile, place = tiled(count, i, j)
+                entry = right * vectors[k, j] if k < count - 1 else 1.0 * (i == j)
+                doubles[part.projectors + 16 * (tile * count + k) + place] = entry
+    for edge in range(4 * tip_count(pruning.tree) - 6):
+        doubles[part.known_lengths + edge] = -1.0

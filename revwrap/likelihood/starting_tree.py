@@ -1,8 +1,9 @@
 """Trees from which to start a search or a chain."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from revwrap.data.alignment import Alignment
+from revwrap.data.alignment import ANY_BASE, NO_STATE, Alignment
 from revwrap.data.tree import Tree
 from revwrap.likelihood.lanes import WIDTH, aligned_zeros
 from revwrap.likelihood.parsimony import SETS_PER_NODE, Parsimony, climb_by_parsimony
@@ -14,8 +15,7 @@ _CLIMBS = 3
 
 def parsimony_sets(alignment: Alignment) -> Parsimony:
     """The tips' state sets at the sites that need a change, and room for the other nodes'."""
-    masks = alignment.masks
-    masks = masks[:, np.bitwise_and.reduce(masks, axis=0) == 0]
+    masks = _four_state_masks(alignment)
     taxa, sites = masks.shape
     nodes, blocks = 2 * taxa - 2, max(1, -(-sites // _SITES_IN_BLOCK))
     allowed = np.ones((taxa, 4, blocks * _SITES_IN_BLOCK), dtype=bool)
@@ -25,6 +25,24 @@ def parsimony_sets(alignment: Alignment) -> Parsimony:
     sets[: words.size] = words.swapaxes(1, 2).ravel()
     facing = np.full(nodes, NOWHERE, dtype=np.int32)
     return Parsimony(sets, facing, np.zeros((nodes + 2, 5), dtype=np.int64), words[0].size)
+
+
+def _four_state_masks(alignment: Alignment) -> NDArray[np.uint8]:
+    """The sites that need a change. One of amino acids becomes several of four states.
+
+    The first tells its four commonest residues apart, and each further one tells the next three
+    from all the commoner. Rarer residues count as missing, so that each change costs about 1.
+    """
+    variable = np.bitwise_and.reduce(alignment.masks, axis=0) == 0
+    columns = [alignment.take(np.flatnonzero(variable & ~alignment.protein)).masks]
+    for states in alignment.take(np.flatnonzero(variable & alignment.protein)).states.T:
+        counts = np.bincount(states, minlength=NO_STATE + 1)
+        counts[NO_STATE] = 0
+        ranks = np.argsort(np.argsort(-counts, kind="stable"))[states]
+        for first in range(0, max(1, np.count_nonzero(counts > 1) - 1), 3):
+            known = (states != NO_STATE) & (ranks < first + 4)
+            columns.append(np.where(known, 1 << np.clip(ranks - first, 0, 3), ANY_BASE)[:, None])
+    return np.hstack(columns).astype(np.uint8)
 
 
 def random_tree(taxa: tuple[str, ...], mean_length: float, rng: np.random.Generator) -> Tree:

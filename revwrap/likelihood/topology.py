@@ -1,6 +1,6 @@
 """A binary unrooted tree that kernels can rearrange."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from revwrap.jit import inner, kernel
 Integers = NDArray[np.int32]
 
 NOWHERE = -1
+FIRST_TIP: Any = np.intp(0)  # a plain 0 would make Numba compile its callees a second time
 
 
 class Topology(NamedTuple):

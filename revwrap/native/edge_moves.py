@@ -6,7 +6,8 @@ from numpy.random import Generator
 
 from revwrap.jit import inner
 from revwrap.likelihood.parsimony import Parsimony, focus_sets, quartet_cost
-from revwrap.likelihood.pruning import Pruning, edge_score, edge_slopes, tabulate
+from revwrap.likelihood.parts import Pruning
+from revwrap.likelihood.pruning import edge_score, edge_slopes, tabulate
 from revwrap.likelihood.rearrangement import swap_neighbours
 from revwrap.likelihood.topology import (
     edge_length,
@@ -76,7 +77,7 @@ def parsimony_strength(status: Status, length: float) -> float:
 
     Parsimony says less about the likelihood the more changes the edges carry.
     """
-    changes = max(length, status.typical_length) * status.sites
+    changes = max(length * status.sites, status.typical_changes)
     return 2.0 * math.sqrt(status.power) * (1.0 + changes / 20.0) ** -0.75
 
 

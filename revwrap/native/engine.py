@@ -14,8 +14,15 @@ from revwrap.engine import Draw, Sampling
 from revwrap.likelihood.simulation import draw_categories, simulate_characters
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.analysis import Analysis
+from revwrap.native.packing import Packing
 from revwrap.native.run import Report, Run
-from revwrap.native.sampler import NativeSampler, burnin_for, in_parallel
+from revwrap.native.sampler import (
+    NativeSampler,
+    burnin_for,
+    in_parallel,
+    require_room,
+    runs_at_once,
+)
 
 
 class NativeEngine:
@@ -23,6 +30,9 @@ class NativeEngine:
 
     name = "native"
     version = revwrap.__version__
+
+    def require_room(self, analysis: Analysis) -> None:
+        require_room(analysis)
 
     def sampler(self, analysis: Analysis, sampling: Sampling) -> NativeSampler:
         return NativeSampler(analysis, sampling)
@@ -32,10 +42,11 @@ class NativeEngine:
     ) -> list[list[Floats]]:
         assert sampling.generations is not None
         generations, burnin = sampling.generations, burnin_for(analysis)
+        packing = Packing(analysis)
         settling = max(20, generations // 5)
 
         def descend(seed: int, report: Report) -> list[Floats]:
-            run = Run(analysis, seed)
+            run = Run(packing, seed).start()
             run.burn_in(burnin, report)
             stones = []
             for power in powers:
@@ -49,7 +60,9 @@ class NativeEngine:
 
         jobs = [functools.partial(descend, seed) for seed in sampling.seeds]
         total = len(jobs) * (burnin + len(powers) * (settling + generations))
-        return in_parallel(jobs, sampling.cores, "Sampling power posteriors", total)
+        return in_parallel(
+            jobs, runs_at_once(packing, sampling.cores), "Sampling power posteriors", total
+        )
 
     def simulate(
         self, draws: Sequence[Draw], seed: int, folder: Path | None = None

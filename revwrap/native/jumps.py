@@ -1,6 +1,6 @@
 """Reversible jumps between submodels of GTR+G.
 
-Each function changes the submodel in `status`, fills `position`, and returns the log of the whole
+Each function changes a variable's submodel, fills its `position`, and returns the log of the whole
 acceptance ratio but for the likelihood.
 """
 
@@ -10,18 +10,17 @@ from numpy.random import Generator
 
 from revwrap.data.arrays import Floats
 from revwrap.jit import inner
-from revwrap.likelihood.process import ALPHA, ER, PI
-from revwrap.native.state import POSITION_SIZE, State, Status
+from revwrap.native.state import EQUALISES, EXPONENTIAL, STAYS, TIES, Block, Packed, Variable
 
 
 @inner
-def _log_split_density(status: Status, shares: Floats, concentration: float) -> float:
+def _log_split_density(variable: Variable, shares: Floats, concentration: float) -> float:
     """The symmetric Dirichlet density of the shares within each class, over the flat one."""
     density = 0.0
     for label in range(6):
         members, class_sum, log_sum = 0, 0.0, 0.0
         for i in range(6):
-            if status.classes[i] == label:
+            if variable.classes[i] == label:
                 members += 1
                 class_sum += shares[i]
                 log_sum += math.log(shares[i])
@@ -33,84 +32,106 @@ def _log_split_density(status: Status, shares: Floats, concentration: float) -> 
 
 
 @inner
-def _class_mean(status: Status, values: Floats, entry: int) -> float:
+def _class_mean(variable: Variable, values: Floats, entry: int) -> float:
     members, class_sum = 0, 0.0
     for i in range(6):
-        if status.classes[i] == status.classes[entry]:
+        if variable.classes[i] == variable.classes[entry]:
             members, class_sum = members + 1, class_sum + values[i]
     return class_sum / members
 
 
 @inner
-def _reassign(state: State, position: Floats, shares: Floats, rng: Generator) -> float:
+def _reassign(
+    variable: Variable, present: Floats, position: Floats, shares: Floats, rng: Generator
+) -> float:
     """Move one exchangeability to another class, or to a new one.
 
     The prior is that of class means of a flat Dirichlet. The move draws the hidden shares within
     each class, keeps them while the classes change, and takes the means again.
     """
-    status = state.status[0]
     concentration = math.exp(4.0 * rng.random())
     for i in range(6):
         position[i] = rng.standard_gamma(concentration)
     for i in range(6):
-        shares[i] = state.parameters[ER + i] * position[i] / _class_mean(status, position, i)
-    forward = _log_split_density(status, shares, concentration)
+        shares[i] = present[i] * position[i] / _class_mean(variable, position, i)
+    forward = _log_split_density(variable, shares, concentration)
 
     # Choosing among the classes of the other five, and one new class, is symmetric.
     moved, in_use = int(rng.random() * 6), 0
     for i in range(6):
         if i != moved:
-            in_use |= 1 << status.classes[i]
+            in_use |= 1 << variable.classes[i]
     unused = 0
     while in_use >> unused & 1:
         unused += 1
-    present = status.classes[moved] if in_use >> status.classes[moved] & 1 else unused
+    present = variable.classes[moved] if in_use >> variable.classes[moved] & 1 else unused
     label = present
     while label == present or not (label == unused or in_use >> label & 1):
         label = int(rng.random() * 6)
-    status.classes[moved] = label
+    variable.classes[moved] = label
 
     for i in range(6):
-        position[ER + i] = math.log(_class_mean(status, shares, i) / _class_mean(status, shares, 5))
-    return _log_split_density(status, shares, concentration) - forward
+        position[i] = math.log(_class_mean(variable, shares, i) / _class_mean(variable, shares, 5))
+    return _log_split_density(variable, shares, concentration) - forward
 
 
 @inner
-def _switch_frequencies(state: State, position: Floats, shares: Floats, rng: Generator) -> float:
+def _switch_frequencies(
+    variable: Variable,
+    present: Floats,
+    sites: float,
+    position: Floats,
+    shares: Floats,
+    rng: Generator,
+) -> float:
     """Equal frequencies win only where free ones are near them, so propose free ones there."""
-    status = state.status[0]
-    concentration = 1.0 + status.power * status.sites * 0.25 * rng.random() ** 2
+    concentration = 1.0 + sites * 0.25 * rng.random() ** 2
     share_sum, log_sum = 0.0, 0.0
     for i in range(4):
-        freed = not status.free_frequencies
-        shares[i] = rng.standard_gamma(concentration) if freed else state.parameters[PI + i]
+        freed = not variable.on
+        shares[i] = rng.standard_gamma(concentration) if freed else present[i]
         share_sum, log_sum = share_sum + shares[i], log_sum + math.log(shares[i])
     over_prior = (concentration - 1.0) * (log_sum - 4.0 * math.log(share_sum))
     over_prior += math.lgamma(4.0 * concentration) - 4.0 * math.lgamma(concentration)
     over_prior -= math.lgamma(4.0)
-    status.free_frequencies = not status.free_frequencies
+    variable.on = not variable.on
     for i in range(4):
-        position[PI + i] = math.log(shares[i] / shares[3]) if status.free_frequencies else 0.0
-    return -over_prior if status.free_frequencies else over_prior
+        position[i] = math.log(shares[i] / shares[3]) if variable.on else 0.0
+    return -over_prior if variable.on else over_prior
 
 
 @inner
-def _switch_gamma(status: Status, position: Floats, rng: Generator) -> float:
+def _switch_gamma(variable: Variable, position: Floats, rng: Generator) -> float:
     """While gamma is off its shape follows the prior, so a fresh one is drawn at each switch."""
     uniform = rng.random()
-    alpha = -math.log1p(-uniform) if status.exponential_shape else math.tan(math.pi / 2 * uniform)
-    position[ALPHA] = math.log(alpha)
-    status.use_gamma = not status.use_gamma
+    alpha = (
+        -math.log1p(-uniform) if variable.kind == EXPONENTIAL else math.tan(math.pi / 2 * uniform)
+    )
+    position[0] = math.log(alpha)
+    variable.on = not variable.on
     return 0.0
 
 
 @inner
-def propose_jump(state: State, position: Floats, scratch: Floats, rng: Generator) -> float:
-    for entry in range(POSITION_SIZE):
-        position[entry] = state.position[entry]
-    kind = rng.random()
-    if kind < 0.1:
-        return _switch_frequencies(state, position, scratch, rng)
-    if kind < 0.2 and state.status[0].gamma:
-        return _switch_gamma(state.status[0], position, rng)
-    return _reassign(state, position, scratch, rng)
+def choose_jumper(packed: Packed, block: Block, rng: Generator) -> int:
+    """One of a block's variables that jump, and mostly the exchangeabilities."""
+    while True:
+        number = block.first + int(rng.random() * (block.last - block.first))
+        jump = packed.variables[number].jump
+        if jump == TIES or (jump != STAYS and rng.random() < 0.125):
+            return number
+
+
+@inner
+def propose_jump(
+    variable: Variable, values: Floats, sites: float, position: Floats, room: Floats, rng: Generator
+) -> float:
+    present, proposed = (
+        values[variable.start : variable.end],
+        position[variable.start : variable.end],
+    )
+    if variable.jump == TIES:
+        return _reassign(variable, present, proposed, room, rng)
+    if variable.jump == EQUALISES:
+        return _switch_frequencies(variable, present, sites, proposed, room, rng)
+    return _switch_gamma(variable, proposed, rng)

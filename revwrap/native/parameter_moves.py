@@ -1,4 +1,4 @@
-"""Moves of the model's parameters and the tree's length, all together."""
+"""The moves of a generation that change the parameters and the tree's length."""
 
 import math
 
@@ -6,100 +6,131 @@ from numpy.random import Generator
 
 from revwrap.data.arrays import Floats
 from revwrap.jit import inner
-from revwrap.likelihood.process import ALPHA, ER, PI
+from revwrap.likelihood.pruning import edge_score, list_all_joins, tabulate
+from revwrap.likelihood.topology import FIRST_TIP
 from revwrap.native.edge_moves import accepts
-from revwrap.native.state import FIXED, LOG_LENGTH, POSITION_SIZE, Proposal, State, Status
-from revwrap.native.target import log_mu_prior
+from revwrap.native.jumps import choose_jumper, propose_jump
+from revwrap.native.proposals import propose_position
+from revwrap.native.state import SPEED, State, Status
+from revwrap.native.target import (
+    block_gain,
+    block_prior,
+    find_position,
+    held_length,
+    keep_scores,
+    log_mu_prior,
+    make_current,
+    take_position,
+)
 
-_DEGREES_OF_FREEDOM = 12.0
+ROOM_ROWS = 5
 
 
 @inner
-def update_branch_rate(state: State, rng: Generator) -> None:
+def _update_branch_rate(status: Status, branches: int, length: float, rng: Generator) -> None:
     """Propose the rate as the branch lengths alone would have it; its prior decides."""
-    status, branches = state.status[0], len(state.pruning.facing) - 1
-    rate = rng.standard_gamma(float(branches)) / math.exp(state.position[LOG_LENGTH])
-    old_prior = log_mu_prior(status, branches / status.branch_rate)
-    if accepts(log_mu_prior(status, branches / rate) - old_prior, rng):
+    rate, mean = rng.standard_gamma(float(branches)) / length, branches * status.unit
+    old_prior = log_mu_prior(status, mean / status.branch_rate)
+    if accepts(log_mu_prior(status, mean / rate) - old_prior, rng):
         status.branch_rate = rate
 
 
 @inner
-def _log_t_density(proposal: Proposal, position: Floats, offsets: Floats) -> float:
-    size = len(proposal.centre)
-    for entry in range(POSITION_SIZE):
-        slot = proposal.slots[entry]
-        if slot != FIXED:
-            offsets[slot] = position[entry] - proposal.centre[slot]
-    distance = 0.0
-    for i in range(size):
-        whitened = 0.0
-        for j in range(size):
-            whitened += proposal.whitening[i, j] * offsets[j]
-        distance += whitened**2
-    return -0.5 * (_DEGREES_OF_FREEDOM + size) * math.log1p(distance / _DEGREES_OF_FREEDOM)
+def _update_block(state: State, number: int, length: float, room: Floats, rng: Generator) -> None:
+    pruning, packed, status = state.pruning, state.packed, state.status[0]
+    block, branches = packed.blocks[number], len(pruning.facing) - 1
+    old, proposed, scratch, kept, kept_classes = room[0], room[1], room[2], room[3], room[4]
+    updates = block.updates * status.parameter_effort
+    for update in range(updates + block.jumps):
+        find_position(packed, block, length, old)
+        for entry in range(block.start, block.end):
+            kept[entry], proposed[entry] = packed.values[entry], old[entry]
+        jumping = update >= updates
+        jumper = packed.variables[choose_jumper(packed, block, rng) if jumping else block.first]
+        kept_on = jumper.on
+        for i in range(6):
+            kept_classes[i] = jumper.classes[i]
+        if jumping:
+            sites = status.power * block.sites
+            log_ratio = propose_jump(jumper, packed.values, sites, proposed, scratch, rng)
+        else:
+            log_ratio = propose_position(
+                packed, state.proposal, number, old, proposed, scratch, rng
+            )
+            log_ratio -= block_prior(packed, status, block, branches, length)
+        if take_position(packed, status, block, length, proposed):
+            log_ratio += 0.0 if jumping else block_prior(packed, status, block, branches, length)
+            if accepts(log_ratio + status.power * block_gain(pruning, packed, number), rng):
+                keep_scores(pruning, packed, number)
+                continue
+        for entry in range(block.start, block.end):
+            packed.values[entry] = kept[entry]
+        jumper.on = kept_on
+        for i in range(6):
+            jumper.classes[i] = kept_classes[i]
 
 
 @inner
-def _draw_normal(proposal: Proposal, scale: float, steps: Floats, rng: Generator) -> None:
-    size = len(proposal.centre)
-    for i in range(size):
-        steps[i] = 0.0
-    for j in range(size):
-        normal = scale * rng.standard_normal()
-        for i in range(size):
-            steps[i] += proposal.spread[i, j] * normal
-
-
-@inner
-def _draw_one_coordinate(proposal: Proposal, steps: Floats, rng: Generator) -> None:
-    size = len(proposal.centre)
-    chosen, precision = int(rng.random() * size), 0.0
-    for i in range(size):
-        steps[i] = 0.0
-        precision += proposal.whitening[i, chosen] ** 2
-    # The wide range of sizes copes with tails that the normal approximation lacks.
-    steps[chosen] = (
-        rng.standard_normal() * math.exp(0.5 + 2.0 * rng.random()) / math.sqrt(precision)
-    )
-
-
-@inner
-def _keep_submodel(status: Status, position: Floats, old: Floats, means: Floats) -> None:
-    """Project a step of the full model onto the present submodel, which leaves it symmetric."""
-    for i in range(6):
-        members, log_sum = 0, 0.0
-        for j in range(6):
-            if status.classes[j] == status.classes[i]:
-                members, log_sum = members + 1, log_sum + position[ER + j]
-        means[i] = log_sum / members
-    for i in range(6):
-        position[ER + i] = means[i] - means[5]
-    if not status.free_frequencies:
-        for entry in range(PI, ALPHA):
-            position[entry] = old[entry]
-
-
-@inner
-def propose_position(state: State, position: Floats, steps: Floats, rng: Generator) -> float:
-    """Fill `position` with a proposal; return the log Hastings ratio. `steps` is scratch."""
-    status, proposal, old = state.status[0], state.proposal, state.position
-    kind = rng.random()
-    independent = kind < status.independent_chance
-    if independent:
-        half = _DEGREES_OF_FREEDOM / 2.0
-        _draw_normal(proposal, math.sqrt(half / rng.standard_gamma(half)), steps, rng)
-    elif kind < status.independent_chance + status.joint_chance:
-        _draw_normal(proposal, 2.2 / math.sqrt(len(proposal.centre)), steps, rng)
+def _trade_speeds(state: State, number: int, length: float, rng: Generator) -> None:
+    """On a fixed tree the multipliers' mean is held, so one gains what another loses."""
+    pruning, packed, status = state.pruning, state.packed, state.status[0]
+    other = (number + 1 + int(rng.random() * (len(packed.blocks) - 1))) % len(packed.blocks)
+    first, second = packed.blocks[number], packed.blocks[other]
+    a, b = packed.variables[first.last - 1], packed.variables[second.last - 1]
+    if a.kind != SPEED or b.kind != SPEED:
+        return
+    kept = packed.values[a.start], packed.values[b.start]
+    x, y = kept[0] * a.weight, kept[1] * b.weight
+    changes = status.power * length * min(first.sites, second.sites)
+    step = rng.standard_normal() * math.exp(2.5 * rng.random()) / math.sqrt(1.0 + changes)
+    odds = x / y * math.exp(step)
+    new_x, new_y = (x + y) * odds / (1.0 + odds), (x + y) / (1.0 + odds)
+    packed.values[a.start], packed.values[b.start] = new_x / a.weight, new_y / b.weight
+    gain = block_gain(pruning, packed, number) + block_gain(pruning, packed, other)
+    if accepts(status.power * gain + math.log(new_x * new_y / (x * y)), rng):
+        keep_scores(pruning, packed, number)
+        keep_scores(pruning, packed, other)
     else:
-        _draw_one_coordinate(proposal, steps, rng)
-    for entry in range(POSITION_SIZE):
-        slot = proposal.slots[entry]
-        position[entry] = old[entry]
-        if slot != FIXED:
-            position[entry] = (proposal.centre[slot] if independent else old[entry]) + steps[slot]
-    if status.jump:
-        _keep_submodel(status, position, old, steps)
-    if not independent:
-        return 0.0
-    return _log_t_density(proposal, old, steps) - _log_t_density(proposal, position, steps)
+        packed.values[a.start], packed.values[b.start] = kept
+
+
+@inner
+def _reset_unit(state: State) -> None:
+    """The unit of the held lengths wanders freely, and must not overflow."""
+    packed, status, lengths = state.packed, state.status[0], state.pruning.tree.lengths
+    for node in range(len(lengths)):
+        for slot in range(3):
+            lengths[node, slot] *= status.unit
+    for variable in packed.variables:
+        if variable.kind == SPEED:
+            packed.values[variable.start] /= status.unit
+    status.branch_rate /= status.unit
+    for index in range(len(packed.stale)):
+        packed.stale[index] = True
+    make_current(state)
+
+
+@inner
+def update_parameters(state: State, room: Floats, rng: Generator) -> None:
+    """`room` has ROOM_ROWS rows as long as the values. The state is current afterwards."""
+    pruning, packed, status = state.pruning, state.packed, state.status[0]
+    tree = pruning.tree
+    length = held_length(tree)
+    if status.free_tree:
+        if not status.fixed_rate:
+            _update_branch_rate(status, len(tree.lengths) - 1, length, rng)
+        tabulate(pruning, FIRST_TIP, tree.neighbours[0, 0] + 0)
+        edge_score(pruning, tree.lengths[0, 0])
+        for index in range(len(packed.scores)):
+            packed.scores[index] = pruning.parts[index].score
+    list_all_joins(pruning)
+    for number in range(len(packed.blocks)):
+        _update_block(state, number, length, room, rng)
+        for _ in range(0 if status.free_tree or not status.speeds else 2 * status.parameter_effort):
+            _trade_speeds(state, number, length, rng)
+    if not status.free_tree:  # no tour will read the messages
+        for index in range(len(packed.stale)):
+            packed.stale[index] = False
+    make_current(state)
+    if not 0.1 < status.unit < 10.0:
+        _reset_unit(state)

@@ -13,7 +13,8 @@ from numpy.random import Generator
 
 from revwrap.jit import inner
 from revwrap.likelihood.parsimony import FAR, FIRST_ROW, NEAR, Parsimony, focus_sets
-from revwrap.likelihood.pruning import Pruning, edge_score, tabulate
+from revwrap.likelihood.parts import Pruning
+from revwrap.likelihood.pruning import edge_score, tabulate
 from revwrap.likelihood.rearrangement import move_joint
 from revwrap.likelihood.topology import (
     NOWHERE,

@@ -1,38 +1,32 @@
 """Advancing native runs in parallel, with checkpoints."""
 
-import json
+import functools
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from revwrap.data.chain import Chain
-from revwrap.data.writing import replacing
 from revwrap.engine import Sampling, Schedule
+from revwrap.likelihood.parts import storage_bytes
+from revwrap.memory import available_bytes, require_memory
 from revwrap.models.analysis import Analysis
 from revwrap.native.chains import as_chain
-from revwrap.native.run import Report, Run, Samples
+from revwrap.native.packing import Packing
+from revwrap.native.resumable import ResumableRun
+from revwrap.native.run import Report
 from revwrap.progress import progress
 
 Outcome = TypeVar("Outcome")
 
-_LEAST_SAMPLES = 2000
-_CHECKPOINT_SECONDS = 20.0
+_MEMORY_SHARE = 0.7  # the rest is for samples and their summaries
 _CAP = 200_000
-
-
-def sampling_interval(generations: int) -> int:
-    """The power of two that leaves a run of this length 2,000 to 4,000 samples."""
-    return 1 << max(0, (generations // _LEAST_SAMPLES).bit_length() - 1)
 
 
 def burnin_for(analysis: Analysis) -> int:
     """Larger trees take longer to find their peak, and doublet models to fit their proposal."""
-    return max(200, len(analysis.alignment.taxa) // 2) * (1 + analysis.model.doublet)
+    return max(200, len(analysis.alignment.taxa) // 2) * (1 + bool(len(analysis.pairs)))
 
 
 def in_parallel(
@@ -53,77 +47,40 @@ def in_parallel(
             stop.set()
 
 
+def runs_at_once(packing: Packing, cores: int) -> int:
+    """Fewer than the cores if memory is short."""
+    each = storage_bytes(packing.patterns, packing.precision)
+    return max(1, min(cores, int(_MEMORY_SHARE * available_bytes()) // each))
+
+
+def require_room(analysis: Analysis) -> None:
+    """Refuse an analysis of which not even one run fits in memory."""
+    packing = Packing(analysis)
+    needed = int(storage_bytes(packing.patterns, packing.precision) / _MEMORY_SHARE)
+    remedy = "Use fewer taxa or --sites, or a machine with more memory."
+    require_memory(needed, "One native run of this analysis", remedy)
+
+
+def saved_chains(analysis: Analysis, folder: Path) -> list[Chain]:
+    """The samples that the checkpoints in a folder hold so far."""
+    packing = Packing(analysis)
+    runs = [ResumableRun(packing, 0, 1, path) for path in sorted(folder.glob("run_*.npz"))]
+    return [as_chain(packing, run.samples(run.generation)) for run in runs if run.generation > 0]
+
+
 class NativeSampler:
     def __init__(self, analysis: Analysis, sampling: Sampling) -> None:
         burnin = int(burnin_for(analysis) * sampling.preset.native_burnin)
         self.schedule = Schedule(burnin, sampling.preset.native_first, _CAP)
-        self._analysis, self._cores, folder = analysis, sampling.cores, sampling.folder
+        self._packing, folder = Packing(analysis), sampling.folder
+        self._threads = runs_at_once(self._packing, sampling.cores)
         self._runs = [
-            _ResumableRun(analysis, seed, self.schedule.burnin, folder and folder / f"run_{n}.npz")
+            ResumableRun(self._packing, seed, burnin, folder and folder / f"run_{n}.npz")
             for n, seed in enumerate(sampling.seeds, start=1)
         ]
 
     def extend(self, generations: int) -> list[Chain]:
         to_do = sum(max(0, generations - run.generation) for run in self._runs)
-        jobs = [run.extension(generations) for run in self._runs]
-        found = in_parallel(jobs, self._cores, f"Sampling to generation {generations:,}", to_do)
-        return [as_chain(self._analysis, samples) for samples in found]
-
-
-class _ResumableRun:
-    """A run whose samples depend on its seed alone, however it is extended or interrupted."""
-
-    def __init__(self, analysis: Analysis, seed: int, burnin: int, checkpoint: Path | None) -> None:
-        self._run, self._checkpoint = Run(analysis, seed), checkpoint
-        self._burnin = burnin
-        self._batches: list[Samples] = []
-        self.generation = -burnin
-        if checkpoint is not None and checkpoint.exists():
-            self._restore(checkpoint)
-
-    def extension(self, generations: int) -> Callable[[Report], Samples]:
-        def extend(report: Report) -> Samples:
-            if self.generation < 0:
-                self._run.burn_in(self._burnin, report)
-                self.generation = 0
-            saved_at = time.monotonic()
-            for batch in self._run.batches(generations - self.generation, report):
-                self._keep(batch)
-                if self.generation == generations or (
-                    time.monotonic() > saved_at + _CHECKPOINT_SECONDS
-                ):
-                    self._save()
-                    saved_at = time.monotonic()
-            samples = self._joined()
-            logged = samples.records["generation"]
-            wanted = (logged <= generations) & (logged % sampling_interval(generations) == 0)
-            return Samples(*(array[wanted] for array in samples))
-
-        return extend
-
-    def _keep(self, batch: Samples) -> None:
-        """Store the samples that a run of this length, or any longer one, would log."""
-        logged = batch.records["generation"]
-        logged[:] = self.generation + 1 + np.arange(len(logged))
-        self.generation += len(logged)
-        kept = logged % sampling_interval(int(logged[0])) == 0
-        self._batches.append(Samples(*(array[kept] for array in batch)))
-
-    def _joined(self) -> Samples:
-        self._batches = [Samples(*map(np.concatenate, zip(*self._batches, strict=True)))]
-        return self._batches[0]
-
-    def _save(self) -> None:
-        if self._checkpoint is None:
-            return
-        counters = {"generation": self.generation, "random": self._run.rng.bit_generator.state}
-        arrays = self._run.changing_arrays() | self._joined()._asdict()
-        with replacing(self._checkpoint) as scratch:
-            np.savez(scratch, allow_pickle=False, counters=json.dumps(counters), **arrays)
-
-    def _restore(self, checkpoint: Path) -> None:
-        with np.load(checkpoint) as saved:
-            counters = json.loads(saved["counters"].item())
-            self._batches = [Samples(*(saved[name] for name in Samples._fields))]
-            self._run.restore(saved)
-        self.generation, self._run.rng.bit_generator.state = counters.values()
+        jobs = [functools.partial(run.extend, generations) for run in self._runs]
+        found = in_parallel(jobs, self._threads, f"Sampling to generation {generations:,}", to_do)
+        return [as_chain(self._packing, samples) for samples in found]

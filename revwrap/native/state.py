@@ -1,4 +1,8 @@
-"""The arrays that the sampler's kernels share."""
+"""The arrays that the sampler's kernels share.
+
+The tree's lengths are held in a unit of their own, which each partition's speed turns into
+substitutions. Changing one partition's rate then leaves the others' likelihoods as they were.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,60 +11,89 @@ from numpy.typing import NDArray
 
 from revwrap.data.arrays import Floats
 from revwrap.likelihood.parsimony import Parsimony
-from revwrap.likelihood.process import PARAMETER_COUNT
-from revwrap.likelihood.pruning import Pruning
+from revwrap.likelihood.parts import Pruning
 
 Status = Any  # a record of STATUS
-
-# A position holds the logarithm of each parameter (vectors unnormalised, p_inv as its logit) and
-# then that of the tree's length.
-LOG_LENGTH = PARAMETER_COUNT
-POSITION_SIZE = PARAMETER_COUNT + 1
-FIXED = -1
+Variable = Any  # of VARIABLE
+Block = Any  # of BLOCK
 
 STATUS = np.dtype(
     [
         ("log_likelihood", "f8"),
-        ("branch_rate", "f8"),
-        ("classes", "i8", 6),  # of the exchangeabilities
-        ("free_frequencies", "?"),
-        ("use_gamma", "?"),
+        ("unit", "f8"),  # substitutions a site in a held length of 1: the speeds' weighted mean
+        ("branch_rate", "f8"),  # of the held lengths' exponential prior
+        ("sites", "f8"),  # changes in a held length of 1
         # The target:
         ("power", "f8"),
-        ("sites", "f8"),
+        ("columns", "f8"),
         ("free_tree", "?"),
-        ("hierarchical", "?"),
+        ("fixed_rate", "f8"),  # of the prior of true lengths, or 0 if that has a hyperprior
         ("log_mu_sd", "f8"),
-        ("gamma", "?"),
-        ("exponential_shape", "?"),
-        ("invariant", "?"),
-        ("doublet", "?"),
-        ("jump", "?"),
+        ("speeds", "i8"),  # how many are free
         # How much of each move a generation has:
         ("length_updates", "?"),
         ("interchanges", "?"),
         ("regraft_chance", "f8"),
         ("reconnect_chance", "f8"),
-        ("parameter_updates", "i8"),
-        ("independent_chance", "f8"),
-        ("joint_chance", "f8"),  # the other parameter updates change one coordinate
-        ("jumps", "i8"),
+        ("parameter_effort", "i8"),  # times each block's own number of updates
         # For tuning:
-        ("typical_length", "f8"),
+        ("typical_changes", "f8"),  # on an edge
         ("refits", "i8"),  # edges fitted by regrafts so far
     ],
     align=True,
 )
+
+# A variable's support and prior.
+CONSTANT, SIMPLEX, HALF_CAUCHY, EXPONENTIAL, UNIFORM, SPEED = range(6)
+# What reversible jump does to it.
+STAYS, TIES, EQUALISES, VANISHES = range(4)
+
+VARIABLE = np.dtype(
+    [
+        ("kind", "i8"),
+        ("start", "i8"),  # and end, of its entries in `Packed.values`
+        ("end", "i8"),
+        ("jump", "i8"),
+        ("classes", "i8", 6),  # of exchangeabilities
+        ("on", "?"),  # frequencies are free, or rates are gamma
+        ("weight", "f8"),  # a speed's share of the sites
+    ],
+    align=True,
+)
+
+# The columns of `Packed.uses`, in the order of `Partition.parameters`.
+EXCHANGEABILITIES, FREQUENCIES, ALPHA, P_INVARIANT, D, RATE = range(6)
+
+# Variables that move together, and rescore only the partitions that use them.
+BLOCK = np.dtype(
+    [
+        ("first", "i8"),  # and last, exclusive, of its variables
+        ("last", "i8"),
+        ("start", "i8"),  # and end, of their entries
+        ("end", "i8"),
+        ("size", "i8"),  # free coordinates
+        ("sites", "f8"),
+        ("updates", "i8"),
+        ("independent_chance", "f8"),
+        ("joint_chance", "f8"),  # the other updates change one coordinate
+        ("jumps", "i8"),
+    ],
+    align=True,
+)
+
+FIXED = -1
 
 # An edge that a regraft makes or removes: its ends, its length, and where the fit of that starts.
 EDGE = np.dtype([("node", "i8"), ("other", "i8"), ("length", "f8"), ("guess", "f8")], align=True)
 
 
 class Proposal(NamedTuple):
-    """A normal approximation to the free coordinates' posterior.
+    """For each block, a normal approximation to the posterior of its coordinates.
 
-    `slots` gives the coordinate that sets each entry of a position, or FIXED. `spread` is a square
-    root of the covariance, and `whitening` its inverse.
+    A position has an entry for each of `Packed.values`: the logarithm of a scalar, of a speed times
+    the held tree's length, or of a vector's element over its last; or a share's logit. `slots` gives
+    the coordinate that sets each entry, or FIXED. `spread` is a square root of the covariance, and
+    `whitening` its inverse. Blocks are padded to the largest.
     """
 
     slots: NDArray[np.int64]
@@ -69,13 +102,28 @@ class Proposal(NamedTuple):
     whitening: Floats
 
 
+class Packed(NamedTuple):
+    """`uses` gives each partition's variables, and `members` marks each block's partitions.
+
+    `scores` are the partitions' log-likelihoods at `values`. Those that are `stale` have the
+    process and the messages of a rejected proposal.
+    """
+
+    values: Floats
+    variables: NDArray[Any]
+    blocks: NDArray[Any]
+    uses: NDArray[np.int64]
+    members: NDArray[np.bool_]
+    scores: Floats
+    stale: NDArray[np.bool_]
+
+
 class State(NamedTuple):
-    """One run. `parameters` follows from `position`, and `status` holds a single record."""
+    """One run. `status` holds a single record."""
 
     pruning: Pruning
     parsimony: Parsimony
+    packed: Packed
     proposal: Proposal
     ledger: NDArray[Any]
-    position: Floats
-    parameters: Floats
     status: NDArray[Any]

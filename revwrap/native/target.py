@@ -1,35 +1,38 @@
-"""The posterior density of a position."""
+"""The posterior density, a block of variables at a time."""
 
 import math
 
 from revwrap.data.arrays import Floats
 from revwrap.jit import inner, kernel
-from revwrap.likelihood.process import ALPHA, DF, ER, P_INV, PI, D, set_process
-from revwrap.likelihood.pruning import score_afresh
+from revwrap.likelihood.parts import Pruning
+from revwrap.likelihood.process import set_process
+from revwrap.likelihood.pruning import list_all_joins, rescore
 from revwrap.likelihood.topology import Topology
-from revwrap.native.state import LOG_LENGTH, POSITION_SIZE, State, Status
+from revwrap.models.rates import gamma_rates, rate_matrix
+from revwrap.native.state import (
+    ALPHA,
+    EXCHANGEABILITIES,
+    EXPONENTIAL,
+    FREQUENCIES,
+    HALF_CAUCHY,
+    P_INVARIANT,
+    RATE,
+    SIMPLEX,
+    SPEED,
+    UNIFORM,
+    Block,
+    D,
+    Packed,
+    State,
+    Status,
+)
 
 # Beyond this the priors have no mass to speak of, and the rate matrix would lose precision.
 _LARGEST_LOG = 30.0
 
 
 @inner
-def fill_parameters(position: Floats, status: Status, parameters: Floats) -> None:
-    """Turn a position into the vector that `set_process` takes."""
-    for start, end in ((ER, PI), (PI, ALPHA), (DF, D)):
-        vector_sum = 0.0
-        for entry in range(start, end):
-            parameters[entry] = math.exp(position[entry])
-            vector_sum += parameters[entry]
-        for entry in range(start, end):
-            parameters[entry] /= vector_sum
-    parameters[ALPHA] = math.exp(position[ALPHA]) if status.use_gamma else math.inf
-    parameters[P_INV] = 1.0 / (1.0 + math.exp(-position[P_INV])) if status.invariant else 0.0
-    parameters[D] = math.exp(position[D])
-
-
-@inner
-def tree_length(tree: Topology) -> float:
+def held_length(tree: Topology) -> float:
     length = 0.0
     for node in range(len(tree.lengths)):
         length += tree.lengths[node, 0] + tree.lengths[node, 1] + tree.lengths[node, 2]
@@ -37,8 +40,56 @@ def tree_length(tree: Topology) -> float:
 
 
 @inner
-def _log_half_cauchy(value: float) -> float:
-    return math.log(2.0 / math.pi) - math.log1p(value**2)
+def mean_speed(packed: Packed, status: Status) -> float:
+    if not status.free_tree:
+        return 1.0
+    mean = 0.0
+    for variable in packed.variables:
+        if variable.kind == SPEED:
+            mean += variable.weight * packed.values[variable.start]
+    return mean
+
+
+@inner
+def find_position(packed: Packed, block: Block, length: float, position: Floats) -> None:
+    """Fill the block's entries of a position from its values."""
+    for variable in packed.variables[block.first : block.last]:
+        for entry in range(variable.start, variable.end):
+            value = packed.values[entry]
+            if variable.kind == SIMPLEX:
+                value /= packed.values[variable.end - 1]
+            elif variable.kind == UNIFORM:
+                value /= 1.0 - value
+            elif variable.kind == SPEED:
+                value *= length
+            position[entry] = math.log(value)
+
+
+@inner
+def take_position(packed: Packed, status: Status, block: Block, length: float, at: Floats) -> bool:
+    """Set the block's values from a position; return whether that is within range."""
+    values, within = packed.values, True
+    for variable in packed.variables[block.first : block.last]:
+        if variable.kind == SPEED and not status.free_tree:
+            continue
+        divisor = 0.0
+        for entry in range(variable.start, variable.end):
+            within = within and abs(at[entry]) < _LARGEST_LOG
+            values[entry] = math.exp(at[entry])
+            divisor += values[entry]
+        if variable.kind != SIMPLEX:
+            share = variable.kind == UNIFORM
+            divisor = divisor + 1.0 if share else length if variable.kind == SPEED else 1.0
+        for entry in range(variable.start, variable.end):
+            values[entry] /= divisor
+    return within
+
+
+@inner
+def _log_scalar_prior(kind: int, value: float) -> float:
+    if kind == HALF_CAUCHY:
+        return math.log(2.0 / math.pi) - math.log1p(value**2)
+    return -value if kind == EXPONENTIAL else 0.0
 
 
 @inner
@@ -49,67 +100,114 @@ def log_mu_prior(status: Status, mu: float) -> float:
 
 
 @inner
-def log_prior(position: Floats, status: Status, branches: int) -> float:
+def _log_length_prior(status: Status, branches: int, length: float, unit: float) -> float:
+    """Of the true branch lengths and mu, which scales with them."""
+    rate = status.fixed_rate or status.branch_rate / unit
+    density = branches * math.log(rate) - rate * length * unit
+    if status.fixed_rate:
+        return density
+    return density + log_mu_prior(status, branches / rate) - math.log(branches / rate)
+
+
+@inner
+def log_prior(packed: Packed, status: Status, tree: Topology) -> float:
     """The prior density of the parameters themselves, less the terms that never change."""
     density = 0.0
-    if status.gamma:
-        alpha = math.exp(position[ALPHA])
-        density += -alpha if status.exponential_shape else _log_half_cauchy(alpha)
-    if status.doublet:
-        density += _log_half_cauchy(math.exp(position[D]))
+    for variable in packed.variables:
+        density += _log_scalar_prior(variable.kind, packed.values[variable.start])
     if status.free_tree:
-        rate = status.branch_rate
-        density += branches * math.log(rate) - rate * math.exp(position[LOG_LENGTH])
-        if status.hierarchical:
-            density += log_mu_prior(status, branches / rate) - math.log(branches / rate)
+        density += _log_length_prior(status, len(tree.lengths) - 1, held_length(tree), status.unit)
     return density
 
 
 @inner
-def _log_jacobian(position: Floats, parameters: Floats, status: Status, branches: int) -> float:
-    # For tied exchangeabilities the product over all six also brings in their Dirichlet prior.
-    jacobian = position[ALPHA] + position[D]
-    for start, end in ((ER, ALPHA), (DF, D)):
-        for entry in range(start, end):
-            jacobian += math.log(parameters[entry])
-    if status.invariant:
-        jacobian += math.log(parameters[P_INV]) + math.log1p(-parameters[P_INV])
-    if status.free_tree:
-        jacobian += branches * position[LOG_LENGTH]
-        if status.hierarchical:
-            jacobian -= math.log(status.branch_rate)
-    return jacobian
-
-
-@inner
-def move_to(state: State, position: Floats) -> float:
-    """Take a position, scaling the tree and mu with it, and return the position's log prior."""
-    status, lengths = state.status[0], state.pruning.tree.lengths
-    factor = math.exp(position[LOG_LENGTH] - state.position[LOG_LENGTH])
-    for node in range(len(lengths)):
-        for slot in range(3):
-            lengths[node, slot] *= factor
-    if status.hierarchical:
-        status.branch_rate /= factor
-    for entry in range(POSITION_SIZE):
-        state.position[entry] = position[entry]
-    fill_parameters(position, status, state.parameters)
-    branches = len(lengths) - 1
-    jacobian = _log_jacobian(position, state.parameters, status, branches)
-    return log_prior(position, status, branches) + jacobian
-
-
-@inner
-def in_range(position: Floats) -> bool:
-    for entry in range(POSITION_SIZE):  # noqa: SIM110 (Numba has no generator expressions)
-        if not abs(position[entry]) < _LARGEST_LOG:
-            return False
-    return True
+def block_prior(
+    packed: Packed, status: Status, block: Block, branches: int, length: float
+) -> float:
+    """The terms of a position's prior density that the block changes, Jacobians included."""
+    density = 0.0
+    for variable in packed.variables[block.first : block.last]:
+        value = packed.values[variable.start]
+        density += _log_scalar_prior(variable.kind, value)
+        # For tied exchangeabilities the product over all six also brings in their Dirichlet prior.
+        for entry in range(variable.start, variable.end):
+            density += math.log(packed.values[entry])
+        if variable.kind == UNIFORM:
+            density += math.log1p(-value)
+        if variable.kind == SPEED and status.free_tree:
+            unit = mean_speed(packed, status)
+            scaled = branches + (status.fixed_rate == 0.0) - status.speeds
+            density += _log_length_prior(status, branches, length, unit) + scaled * math.log(unit)
+    return density
 
 
 @kernel
-def evaluate(state: State, position: Floats) -> tuple[float, float]:
-    """Take a position; return its log prior and its log-likelihood, computed afresh."""
-    prior = move_to(state, position)
-    set_process(state.pruning.parts, state.parameters)
-    return prior, score_afresh(state.pruning)
+def score_partition(pruning: Pruning, packed: Packed, index: int) -> float:
+    """Its log-likelihood at the present values, after `list_all_joins`."""
+    values, variables, uses = packed.values, packed.variables, packed.uses[index]
+    er, pi = variables[uses[EXCHANGEABILITIES]], variables[uses[FREQUENCIES]]
+    frequencies, alpha = values[pi.start : pi.end], variables[uses[ALPHA]]
+    matrix = rate_matrix(values[er.start : er.end], frequencies, values[variables[uses[D]].start])
+    rates = gamma_rates(values[alpha.start] if alpha.on else math.inf)
+    invariant, speed = variables[uses[P_INVARIANT]].start, variables[uses[RATE]].start
+    set_process(pruning, index, matrix, frequencies, rates, values[invariant], values[speed])
+    return rescore(pruning, index)
+
+
+@inner
+def block_gain(pruning: Pruning, packed: Packed, number: int) -> float:
+    """How much the present values raise the log-likelihood of a block's partitions."""
+    gain = 0.0
+    for index in range(len(packed.scores)):
+        if packed.members[number, index]:
+            gain += score_partition(pruning, packed, index) - packed.scores[index]
+            packed.stale[index] = True
+    return gain
+
+
+@inner
+def keep_scores(pruning: Pruning, packed: Packed, number: int) -> None:
+    """Accept what `block_gain` scored."""
+    for index in range(len(packed.scores)):
+        if packed.members[number, index]:
+            packed.scores[index], packed.stale[index] = pruning.parts[index].score, False
+
+
+@kernel
+def make_current(state: State) -> None:
+    """Rescore the stale partitions, and set all in `status` that follows from the values."""
+    pruning, packed, status = state.pruning, state.packed, state.status[0]
+    list_all_joins(pruning)
+    status.log_likelihood = 0.0
+    for index in range(len(packed.scores)):
+        if packed.stale[index]:
+            packed.scores[index], packed.stale[index] = (
+                score_partition(pruning, packed, index),
+                False,
+            )
+        status.log_likelihood += packed.scores[index]
+    status.unit = mean_speed(packed, status)
+    status.sites = status.columns * status.unit
+    if status.fixed_rate:
+        status.branch_rate = status.fixed_rate * status.unit
+
+
+@kernel
+def positions(state: State, out: Floats) -> None:
+    length = held_length(state.pruning.tree)
+    for block in state.packed.blocks:
+        find_position(state.packed, block, length, out)
+
+
+@kernel
+def move_block(state: State, number: int, position: Floats) -> float:
+    """Take a block's entries of a position, and return the log density up to a constant.
+
+    The state must have been made current before the first of such moves, and again after the last.
+    """
+    pruning, packed, status = state.pruning, state.packed, state.status[0]
+    block, length = packed.blocks[number], held_length(pruning.tree)
+    take_position(packed, status, block, length, position)
+    list_all_joins(pruning)
+    gain = block_gain(pruning, packed, number)
+    return block_prior(packed, status, block, len(pruning.facing) - 1, length) + status.power * gain

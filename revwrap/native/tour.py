@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from revwrap.jit import inner
 from revwrap.likelihood.parsimony import Parsimony, focus_sets
-from revwrap.likelihood.pruning import Pruning
+from revwrap.likelihood.parts import Pruning
 from revwrap.likelihood.rearrangement import start_tour, step
 from revwrap.likelihood.topology import tip_count, withdraw
 from revwrap.native.edge_moves import interchange, update_length

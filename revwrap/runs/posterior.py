@@ -13,6 +13,10 @@ from revwrap.models.analysis import Analysis
 from revwrap.runs.seeds import derive_seeds
 from revwrap.settings import SamplingSettings
 
+# Whether to stop short of convergence, given the runs, how many times their first length they seem
+# to need, and the seed.
+Enough = Callable[[list[Chain], float, int], bool]
+
 
 @dataclass(frozen=True)
 class RunHistory:
@@ -48,6 +52,7 @@ def sample_posterior(
     folder: Path | None = None,
     notify: Callable[[str], None] = lambda notice: None,
     reached: int = 0,
+    enough: Enough | None = None,
 ) -> Posterior:
     """Each length follows from the samples before it, so the seed alone decides the result.
 
@@ -72,6 +77,9 @@ def sample_posterior(
         chains = [chain.take(slice(lag, None)) for chain in chains]
         convergence = assess(chains, WELL_INSIDE_PAPER if preset.paper_margin else preset.rule)
         if convergence.converged or generations == cap or math.isinf(convergence.growth):
+            break
+        needed = generations * convergence.growth / schedule.first
+        if enough and generations >= reached and enough(chains, needed, seed):
             break
         longer = min(cap, next_length(generations, convergence.growth))
         reason = convergence.problems[0].finding

@@ -17,7 +17,8 @@ from revwrap.likelihood.parsimony import (
     joining_cost,
     list_places,
 )
-from revwrap.likelihood.pruning import Pruning, edge_score, tabulate
+from revwrap.likelihood.parts import Pruning
+from revwrap.likelihood.pruning import edge_score, tabulate
 from revwrap.likelihood.rearrangement import move_joint, start_tour, step, swap_neighbours
 from revwrap.likelihood.topology import (
     Topology,

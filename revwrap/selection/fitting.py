@@ -15,11 +15,18 @@ from revwrap.data.alignment import Alignment
 from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
-from revwrap.likelihood.derivatives import score_with_gradient
+from revwrap.likelihood.derivatives import (
+    ALPHA,
+    ER,
+    P_INV,
+    PARAMETER_COUNT,
+    PI,
+    parameter_vector,
+    score_with_gradient,
+)
 from revwrap.likelihood.length_fitting import LONGEST, SHORTEST
-from revwrap.likelihood.process import ALPHA, ER, P_INV, PARAMETER_COUNT, PI
 from revwrap.likelihood.starting_tree import parsimony_length
-from revwrap.likelihood.tree_likelihood import TreeLikelihood, parameter_vector
+from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.model import Model
 from revwrap.selection.quasi_newton import Corrections, Guess, Peak, maximise
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from revwrap.data.alignment import NO_PAIRS, Alignment
+from revwrap.data.alignment import Alignment
 from revwrap.data.newick import read_tree
 from revwrap.data.tree import Tree
 from revwrap.errors import InputError
@@ -48,7 +48,7 @@ def load_data(source: AlignmentSource, columns: ColumnSettings, tree: TreeSource
     name, taxa = describe(source, "The alignment"), len(alignment.taxa)
     if np.bitwise_and.reduce(alignment.masks).all():
         raise InputError(f"{name} has no variable site, so no tree or model can be estimated.")
-    patterns = len(site_patterns(alignment, NO_PAIRS)[0].counts)
+    patterns = len(site_patterns(alignment).counts)
     if taxa > MOST_TAXA or taxa * patterns > MOST_CELLS:
         raise InputError(
             f"{name} has {taxa:,} taxa and {patterns:,} distinct columns. Maximum likelihood takes "

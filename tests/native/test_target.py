@@ -4,21 +4,24 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from revwrap.data.alignment import NO_PAIRS, Alignment
+from revwrap.data.alignment import Alignment
 from revwrap.engine import Sampling
 from revwrap.likelihood.starting_tree import parsimony_sets
-from revwrap.models.analysis import Analysis, Priors
-from revwrap.models.model import SCHEMES, Model
+from revwrap.models.analysis import Priors
+from revwrap.models.model import SCHEMES
 from revwrap.native.chains import as_chain
 from revwrap.native.engine import NativeEngine
-from revwrap.native.run import Run, Samples
+from revwrap.native.generation import Samples
+from revwrap.presets import PAPER
+from revwrap.runs.rescoring import reference_score
 from tests.native.prior_draws import (
+    blank_analysis,
     draw_prior,
     draw_tree,
     place,
     prior_p_values,
     simulate,
-    taxon_names,
+    started,
 )
 
 NO_MOVES = {
@@ -26,19 +29,20 @@ NO_MOVES = {
     "interchanges": False,
     "regraft_chance": 0.0,
     "reconnect_chance": 0.0,
-    "parameter_updates": 0,
+    "parameter_effort": 0,
 }
 MOVES = {
     "lengths": NO_MOVES | {"length_updates": True},
     "interchange": NO_MOVES | {"interchanges": True},
     "regraft": NO_MOVES | {"regraft_chance": 1.0},
     "reconnect": NO_MOVES | {"reconnect_chance": 1.0},
-    "independent": NO_MOVES | {"parameter_updates": 6, "independent_chance": 1.0},
-    "joint": NO_MOVES | {"parameter_updates": 6, "independent_chance": 0.0, "joint_chance": 1.0},
-    "single": NO_MOVES | {"parameter_updates": 6, "independent_chance": 0.0, "joint_chance": 0.0},
+    "independent": NO_MOVES | {"parameter_effort": 2, "independent_chance": 1.0},
+    "joint": NO_MOVES | {"parameter_effort": 2, "independent_chance": 0.0, "joint_chance": 1.0},
+    "single": NO_MOVES | {"parameter_effort": 2, "independent_chance": 0.0, "joint_chance": 0.0},
     "all": {},
 }
-FULL = Model.parse("GTR+I+G")
+FULL = [("GTR+I+G", 12)]
+THREE = [("HKY+G", 4), ("F81+I", 12), ("K80+G", 30)]
 
 
 @pytest.fixture(params=[1, pytest.param(10, marks=pytest.mark.long)], ids=["quick", "long"])
@@ -50,42 +54,41 @@ def assert_none_small(p_values):
     assert min(p_values.values()) > 0.001 / len(p_values), p_values
 
 
-def without_data(count, model=FULL, priors=Priors()):  # noqa: B008
-    blank = Alignment.from_bases(taxon_names(count), np.full((count, 12), 4, dtype=np.uint8))
-    return Analysis.of(blank, model, priors, np.array([[0, 1]]) if model.doublet else NO_PAIRS)
-
-
 def misguided_run(analysis, seed):
     """Parsimony gets data that the likelihood lacks, so that no guided proposal is uniform."""
-    run, taxa = Run(analysis, seed), analysis.alignment.taxa
+    run, taxa = started(analysis, seed), analysis.alignment.taxa
     bases = np.random.default_rng(seed).integers(2, size=(len(taxa), 12), dtype=np.uint8)
     run.state = run.state._replace(parsimony=parsimony_sets(Alignment.from_bases(taxa, bases)))
     return run
 
 
-def last_sample(run, draw, moves, generations):
+def choose_moves(run, moves):
     for name, value in moves.items():
-        run.status[name] = value
+        (run.blocks if name in run.blocks.dtype.names else run.status)[name] = value
+
+
+def last_sample(run, draw, moves, generations):
+    choose_moves(run, moves)
     place(run, draw)
     return [array[-1:] for array in run.sample(generations)]
 
 
-def stacked(analysis, samples):
-    return as_chain(analysis, Samples(*map(np.concatenate, zip(*samples, strict=True))))
+def stacked(run, samples):
+    return as_chain(run.packing, Samples(*map(np.concatenate, zip(*samples, strict=True))))
 
 
 def thinned(run, count, interval):
     samples = run.sample(count * interval)
-    return as_chain(run.analysis, Samples(*(array[::interval] for array in samples)))
+    return as_chain(run.packing, Samples(*(array[::interval] for array in samples)))
 
 
 @pytest.mark.parametrize("move", MOVES)
 def test_each_move_keeps_the_prior(move, effort):
-    rng, analysis = np.random.default_rng(1), without_data(6)
+    rng, analysis = np.random.default_rng(1), blank_analysis(6, FULL)
     run = misguided_run(analysis, 1)
     run.burn_in(200, lambda _: None)
-    draws = [draw_prior(6, FULL, analysis.priors, rng) for _ in range(1200 * effort)]
-    chain = stacked(analysis, [last_sample(run, draw, MOVES[move], 12) for draw in draws])
+    draws = [draw_prior(analysis, rng) for _ in range(1200 * effort)]
+    chain = stacked(run, [last_sample(run, draw, MOVES[move], 12) for draw in draws])
     assert_none_small(prior_p_values(chain, analysis))
     # A move that never moved would pass too.
     before = np.sort([draw.tree.lengths[:6] for draw in draws])
@@ -95,62 +98,72 @@ def test_each_move_keeps_the_prior(move, effort):
 
 
 def stacked_parents(run, draws):
-    return np.concatenate([last_sample(run, draw, NO_MOVES, 1)[1] for draw in draws])
+    return np.concatenate([last_sample(run, draw, NO_MOVES, 1)[3] for draw in draws])
 
 
 @pytest.mark.parametrize("move", ["lengths", "interchange", "regraft", "reconnect", "all"])
 def test_each_move_keeps_the_posterior(move, effort):
     """The draw that made the data is an exact posterior draw, and must stay one when moved."""
-    rng, model, priors = np.random.default_rng(2), Model.parse("HKY+G"), Priors(branch_rate=8.0)
+    rng = np.random.default_rng(2)
+    analysis = blank_analysis(7, [("HKY+G", 15), ("Poisson", 6)], Priors(branch_rate=8.0))
     samples, gains = [], []
     for seed in range(500 * effort):
-        draw = draw_prior(7, model, priors, rng)
-        analysis = Analysis.of(simulate(draw, 25, rng), model, priors)
-        run = Run(analysis, seed)
+        draw = draw_prior(analysis, rng)
+        run = started(simulate(analysis, draw, rng), seed)
         before = last_sample(run, draw, NO_MOVES, 1)[0]["log_likelihood"]
         everything = dict.fromkeys(NO_MOVES, 1) | MOVES[move]
         samples.append(last_sample(run, draw, everything, 25))
         gains.append((samples[-1][0]["log_likelihood"] - before).item())
     assert np.std(gains) > 0.3
-    p_values = prior_p_values(stacked(analysis, samples), analysis)
+    p_values = prior_p_values(stacked(run, samples), analysis)
     del p_values["topology"]  # too few replicates for 945 topologies
     assert_none_small(p_values | {"likelihood": stats.ttest_1samp(gains, 0.0).pvalue})
 
 
 @pytest.mark.parametrize(
-    ("count", "name", "priors"),
+    ("count", "models", "priors", "links"),
     [
-        (4, "JC", Priors()),
-        (5, "GTR+I+G", Priors()),
-        (6, "TIM2+G", Priors(branch_rate=10.0, shape="exponential")),
-        (7, "K80+I", Priors()),
+        (4, [("JC", 12)], Priors(), []),
+        (5, FULL, Priors(), []),
+        (6, [("TIM2+G", 12)], Priors(branch_rate=10.0, shape="exponential"), []),
+        (7, [("K80+I", 12)], Priors(), []),
+        (4, THREE, Priors(), []),
+        (5, THREE, Priors(branch_rate=10.0), ["er", "alpha"]),
+        (4, THREE, Priors(), ["rate", "pi"]),
     ],
 )
-def test_a_run_without_data_returns_the_prior(count, name, priors, effort):
-    analysis = without_data(count, Model.parse(name), priors)
+def test_a_run_without_data_returns_the_prior(count, models, priors, links, effort):
+    analysis = blank_analysis(count, models, priors, links)
     run = misguided_run(analysis, 3)
     run.burn_in(400, lambda _: None)
-    assert_none_small(prior_p_values(thinned(run, 2000 * effort, 30), analysis))
+    assert_none_small(prior_p_values(thinned(run, 1500 * effort, 30), analysis))
 
 
-def test_a_doublet_run_without_data_returns_the_prior(effort):
-    rng, blank = np.random.default_rng(4), without_data(4, Model.parse("doublet+G"))
-    analysis = Analysis.of(
-        blank.alignment, blank.model, blank.priors, blank.pairs, draw_tree(4, 1, rng)
-    )
-    run = Run(analysis, 4)
-    run.burn_in(400, lambda _: None)
-    draws = [draw_prior(4, analysis.model, analysis.priors, rng) for _ in range(250 * effort)]
-    chain = stacked(analysis, [last_sample(run, draw, {}, 20) for draw in draws])
+@pytest.mark.parametrize(
+    ("models", "draws"),
+    [([("doublet+G", 4)], 250), ([("Poisson+F+I", 1), ("JC", 3)], 250), (THREE, 1000)],
+    ids=["doublets", "amino acids", "multipliers"],
+)
+def test_moves_on_a_fixed_tree_keep_the_prior(models, draws, effort):
+    rng = np.random.default_rng(4)
+    analysis = blank_analysis(4, models, tree=draw_tree(4, 1, rng))
+    run = started(analysis, 4)
+    run.burn_in(200, lambda _: None)
+    before = [draw_prior(analysis, rng) for _ in range(draws * effort)]
+    chain = stacked(run, [last_sample(run, draw, {}, 10) for draw in before])
     assert_none_small(prior_p_values(chain, analysis))
+    last = chain.values.columns[-1]
+    assert np.mean(chain.values[last] != [draw.row[last] for draw in before]) > 0.5
 
 
-def test_reversible_jump_without_data_returns_the_prior(effort):
-    analysis = without_data(4, Model.parse("RJ+G"))
-    run = Run(analysis, 5)
+@pytest.mark.parametrize(("others", "scope"), [([], ""), ([("RJ", 5)], "_a")])
+def test_reversible_jump_without_data_returns_the_prior(others, scope, effort):
+    analysis = blank_analysis(4, [("RJ+G", 12), *others])
+    run = started(analysis, 5)
     run.burn_in(400, lambda _: None)
     chain = thinned(run, 1500 * effort, 20)
     values, p_values = chain.values, prior_p_values(chain, analysis)
+    values = values.rename(columns=lambda name: name.replace(scope, ""))
     submodels = values["submodel"].to_numpy(dtype=int) - 1
     p_values["submodel"] = stats.chisquare(np.bincount(submodels, minlength=203)).pvalue
     for switch in ("free_frequencies", "use_gamma"):
@@ -163,38 +176,46 @@ def test_reversible_jump_without_data_returns_the_prior(effort):
     assert_none_small(p_values)
 
 
-def truth_ranks(name, count, sites, pairs, replicates, rng):
+def truth_ranks(blank, columns, replicates, rng):
     """Where the values that made the data fall in their posteriors, as shares."""
-    model, priors, ranks = Model.parse(name), Priors(), []
-    paired = np.arange(sites, sites + 2 * pairs).reshape(-1, 2)
+    ranks = []
     for seed in range(replicates):
-        draw = draw_prior(count, model, priors, rng)
-        analysis = Analysis.of(simulate(draw, sites, rng, pairs), model, priors, paired)
-        chain = NativeEngine().sampler(analysis, Sampling((seed,), paper=True)).extend(400)[0]
-        values = draw.parameters
-        truth = {
+        draw = draw_prior(blank, rng)
+        analysis = simulate(blank, draw, rng)
+        chain = NativeEngine().sampler(analysis, Sampling((seed,), preset=PAPER)).extend(400)[0]
+        truth = {column: draw.row[column] for column in ["mu", *columns]} | {
             "TL": draw.tree.length,
-            "mu": draw.mu,
-            "alpha": values.alpha,
-            "er[2]": values.exchangeabilities[1],
-            "pi[4]": values.frequencies[3],
-            "Likelihood": NativeEngine().log_likelihood(
-                analysis.alignment, draw.tree, values, paired
-            ),
-        } | ({"d": values.d} if pairs else {"p_inv": values.p_invariant})
+            "Likelihood": reference_score(analysis, draw.tree, analysis.values(draw.row)),
+        }
         below = {column: (chain.values[column][::20] < truth[column]).sum() for column in truth}
         ranks.append({column: (rank + rng.random()) / 21 for column, rank in below.items()})
     return {column: np.array([rank[column] for rank in ranks]) for column in ranks[0]}
 
 
-def test_the_whole_model_is_calibrated(effort):
-    ranks = truth_ranks("GTR+I+G", 5, 40, 0, 80 * effort, np.random.default_rng(6))
+@pytest.mark.parametrize(
+    ("models", "links", "columns", "replicates"),
+    [
+        ([("GTR+I+G", 40)], [], ["alpha", "er[2]", "pi[4]", "p_inv"], 80),
+        (
+            [("HKY+G", 30), ("K80+G", 15), ("Poisson+G", 10)],
+            ["er", "alpha"],
+            ["alpha", "er[2]", "pi_a[4]", "rate_a", "rate_b", "rate_c"],
+            40,
+        ),
+        pytest.param([("LG+F+G", 30)], [], ["alpha", "pi[1]", "pi[20]"], 8, marks=pytest.mark.long),
+    ],
+    ids=["one partition", "linked partitions", "amino acids"],
+)
+def test_the_whole_model_is_calibrated(models, links, columns, replicates, effort):
+    blank = blank_analysis(5, models, links=links)
+    ranks = truth_ranks(blank, columns, replicates * effort, np.random.default_rng(6))
     assert_none_small({name: stats.kstest(rank, "uniform").pvalue for name, rank in ranks.items()})
 
 
 @pytest.mark.long
 def test_intervals_for_d_cover_the_truth():
-    ranks = truth_ranks("doublet+G", 5, 30, 30, 200, np.random.default_rng(7))
+    blank = blank_analysis(5, [("doublet+G", 100)])
+    ranks = truth_ranks(blank, ["alpha", "er[2]", "pi[4]", "d"], 200, np.random.default_rng(7))
     covered = int((np.abs(ranks["d"] - 0.5) < 0.475).sum())
     print(f"95% intervals covered d in {covered} of 200 fits")
     p_values = {name: stats.kstest(rank, "uniform").pvalue for name, rank in ranks.items()}

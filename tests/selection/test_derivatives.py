@@ -5,8 +5,8 @@ import pytest
 
 from revwrap import reference
 from revwrap.data.parameters import Parameters
-from revwrap.likelihood.derivatives import score_with_gradient
-from revwrap.likelihood.tree_likelihood import TreeLikelihood, parameter_vector
+from revwrap.likelihood.derivatives import parameter_vector, score_with_gradient
+from revwrap.likelihood.tree_likelihood import TreeLikelihood
 
 RICH = Parameters([1, 5, 2, 0.5, 7, 1], [4, 1, 2, 3], alpha=0.6, p_invariant=0.2)
 
