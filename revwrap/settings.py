@@ -7,6 +7,7 @@ verb's keywords and the command's options, and their docstrings are the help tex
 import dataclasses
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from revwrap.data.tree import Tree
 
     PathSource = str | Path
-    AlignmentSource = PathSource | Alignment
+    AlignmentSource = PathSource | Alignment | Sequence[PathSource | Alignment]
     TreeSource = PathSource | Tree
     StructureSource = PathSource | Pairs
     ParametersSource = PathSource | Parameters
@@ -31,6 +32,7 @@ else:  # the command line takes only paths, and should not wait for NumPy
     PathSource = AlignmentSource = TreeSource = StructureSource = ParametersSource = Path
 
 LARGEST_SEED = 2**31 - 2  # RevBayes reduces seeds modulo 2**31 - 1
+ROLES = ("er", "pi", "alpha", "p_inv", "df", "d", "rate")
 
 
 @Parameter(name="*")
@@ -64,6 +66,30 @@ class ColumnSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PartitionSettings(ColumnSettings):
+    partitions: PathSource | None = None
+    """A file (NEXUS sets, MrBayes or RAxML), charsets, or none. By default the alignment's own."""
+    by_codon: bool = False
+    """Split each coding partition by codon position."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkSettings(PartitionSettings):
+    link: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
+    """Parameters that all partitions share: any of er, pi, alpha, p_inv, df, d and rate."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if unknown := self.linked_roles.difference(ROLES):
+            raise InputError(f"--link takes any of {', '.join(ROLES)}, not {min(unknown)!r}.")
+
+    @property
+    def linked_roles(self) -> frozenset[str]:
+        words = self.link if isinstance(self.link, str) else " ".join(self.link or ())
+        return frozenset(words.replace(",", " ").split())
+
+
+@dataclass(frozen=True, kw_only=True)
 class PresetSettings(Settings):
     preset: Literal["paper"] | None = None
     """Use the priors, runs, convergence filter and replicates of Magee et al. (2021)."""
@@ -78,9 +104,9 @@ class PresetSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelSettings(PresetSettings, ColumnSettings):
-    model: str = "GTR+G"
-    """Such as JC, HKY+I+G, doublet+G or RJ+G; auto takes the best by BIC."""
+class ModelSettings(PresetSettings, LinkSettings):
+    model: str | None = None
+    """Such as HKY+I+G, doublet+G, RJ+G, WAG+F+G, or auto (by BIC). By default GTR+G or LG+G."""
     structure: StructureSource | None = None
     """The paired columns: Stockholm, dot-bracket, CT, BPSEQ, NEXUS or a two-column list."""
     tree: TreeSource | None = None
@@ -194,3 +220,8 @@ def given(settings: Settings | None) -> dict[str, Any]:
     """A command's parsed settings as its verb's keywords. They are None if no option was given."""
     fields = dataclasses.fields(settings) if settings else ()
     return {field.name: getattr(settings, field.name) for field in fields}
+
+
+def one_or_more(paths: list[Path]) -> Path | list[Path]:
+    """A command's alignment files, as its verb takes them."""
+    return paths[0] if len(paths) == 1 else paths

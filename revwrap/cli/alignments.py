@@ -4,18 +4,18 @@ from pathlib import Path
 
 import revwrap
 from revwrap.errors import InputError
-from revwrap.settings import ColumnSettings, given
+from revwrap.settings import ColumnSettings, given, one_or_more
 from revwrap.workflows.loglik import LoglikSettings
 from revwrap.workflows.result import Result
 from revwrap.workflows.simulate import SimulateSettings
 
 
-def stats(alignment: Path, /, *, settings: ColumnSettings | None = None) -> Result:
-    return revwrap.stats(alignment, **given(settings))
+def stats(alignment: list[Path], /, *, settings: ColumnSettings | None = None) -> Result:
+    return revwrap.stats(one_or_more(alignment), **given(settings))
 
 
-def loglik(alignment: Path, /, *, settings: LoglikSettings) -> Result:
-    return revwrap.loglik(alignment, **given(settings))
+def loglik(alignment: list[Path], /, *, settings: LoglikSettings) -> Result:
+    return revwrap.loglik(one_or_more(alignment), **given(settings))
 
 
 def simulate(*, tree: Path, settings: SimulateSettings | None = None) -> Result:

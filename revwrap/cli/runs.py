@@ -3,19 +3,19 @@
 from pathlib import Path
 
 import revwrap
-from revwrap.settings import given
+from revwrap.settings import given, one_or_more
 from revwrap.workflows.check import CheckSettings
 from revwrap.workflows.infer import InferSettings
 from revwrap.workflows.result import Result
 from revwrap.workflows.validate import ValidateSettings
 
 
-def check(alignment: Path, /, *, settings: CheckSettings | None = None) -> Result:
-    return revwrap.check(alignment, **given(settings))
+def check(alignment: list[Path], /, *, settings: CheckSettings | None = None) -> Result:
+    return revwrap.check(one_or_more(alignment), **given(settings))
 
 
-def infer(alignment: Path, /, *, settings: InferSettings | None = None) -> Result:
-    return revwrap.infer(alignment, **given(settings))
+def infer(alignment: list[Path], /, *, settings: InferSettings | None = None) -> Result:
+    return revwrap.infer(one_or_more(alignment), **given(settings))
 
 
 def validate(run_folder: Path, /, *, settings: ValidateSettings | None = None) -> Result:

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from revwrap.data.alignment import SYMBOLS, Alignment
-from revwrap.data.columns import choose_columns
+from revwrap.data.columns import charsets_of, chosen_positions
 from revwrap.data.matrix import Matrix
-from revwrap.data.nexus import is_nexus, parse_nexus, quote
+from revwrap.data.nexus import is_nexus, quote
+from revwrap.data.nexus_matrix import parse_nexus
 from revwrap.data.sequence_formats import (
     is_stockholm,
     parse_clustal,
@@ -34,16 +35,11 @@ def read_alignment(
 
     `sites` ("1-516,600-700") or `charset` chooses columns.
     """
-    if sites is not None and charset is not None:
-        raise InputError("--sites and --charset both choose columns. Give only one of them.")
     text = read_text(path)
     with naming(path):
         matrix = parse_matrix(text)
-        choice = sites if charset is None else quote(charset)
-        positions = (
-            None if choice is None else choose_columns(choice, matrix.sites, matrix.charsets)
-        )
-        return matrix.alignment(positions)
+        chosen = chosen_positions(sites, charset, matrix.sites, charsets_of(matrix.notes))
+        return matrix.alignment([chosen])
 
 
 def parse_matrix(text: str) -> Matrix:
@@ -74,7 +70,16 @@ def write_fasta(alignment: Alignment, path: Path | str) -> None:
 
 
 def write_nexus(alignment: Alignment, path: Path | str) -> None:
-    write_text(path, format_nexus(alignment.taxa, sequences(alignment)))
+    write_text(path, format_nexus(alignment.taxa, sequences(alignment), _datatype(alignment)))
+
+
+def _datatype(alignment: Alignment) -> str:
+    """Mixed data are declared as MrBayes does it."""
+    protein = alignment.protein
+    runs = np.split(np.arange(alignment.sites), np.flatnonzero(np.diff(protein)) + 1)
+    kinds = ["PROTEIN" if protein[run[0]] else "DNA" for run in runs]
+    ranges = (f"{kind}:{run[0] + 1}-{run[-1] + 1}" for kind, run in zip(kinds, runs, strict=True))
+    return kinds[0] if len(runs) == 1 else f"MIXED({','.join(ranges)})"
 
 
 def format_nexus(taxa: tuple[str, ...], rows: list[str], datatype: str = "DNA") -> str:

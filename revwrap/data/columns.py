@@ -1,15 +1,47 @@
 """Sets of columns, written as NEXUS writes them: `1-516, 600-700`, `3-.\\3`, or a set's name."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.matrix import Command
+from revwrap.data.nexus import QUOTED, quote, unquote
 from revwrap.data.text import excerpt
 from revwrap.errors import InputError
 
 _RANGE = re.compile(r"(\d{1,18}|\.)(?:-(\d{1,18}|\.))?(?:[\\/]([1-9]\d{0,17}))?")
+_DEFINITION = re.compile(rf"(?s)(\*?)\s*+({QUOTED}|[^\s=(]++)\s*+(\([^)]*+\)|\w*+)\s*+=(.*)")
+
+
+def definition(command: str, body: str) -> tuple[bool, str, bool, str]:
+    """Of `* name (VECTOR) = text`: whether it is starred, the name, whether a vector, the text."""
+    if not (match := _DEFINITION.fullmatch(body)):
+        raise InputError(f"{excerpt(f'{command} {body}')} should read `{command} NAME = ...;`.")
+    is_vector = re.search(r"(?i)(?<![=\w'])vector\b", match[3])
+    return bool(match[1]), unquote(match[2]), bool(is_vector), match[4].strip()
+
+
+def charsets_of(notes: Iterable[Command]) -> dict[str, str]:
+    charsets = {}
+    for _, command, body in notes:
+        if command == "charset" and _DEFINITION.fullmatch(body):
+            _, name, is_vector, text = definition(command, body)
+            if is_vector and re.fullmatch(r"[01\s]+", text):
+                text = format_columns(np.flatnonzero([c == "1" for c in "".join(text.split())]) + 1)
+            charsets[name] = text
+    return charsets
+
+
+def chosen_positions(
+    sites: str | None, charset: str | None, total: int, charsets: Mapping[str, str]
+) -> NDArray[np.int64]:
+    """What `--sites` or `--charset` chooses: with neither, every column."""
+    if sites is not None and charset is not None:
+        raise InputError("--sites and --charset both choose columns. Give only one of them.")
+    choice = sites if charset is None else quote(charset)
+    return np.arange(total) if choice is None else choose_columns(choice, total, charsets)
 
 
 def choose_columns(text: str, sites: int, charsets: Mapping[str, str]) -> NDArray[np.int64]:
@@ -27,7 +59,9 @@ def choose_columns(text: str, sites: int, charsets: Mapping[str, str]) -> NDArra
             ends = match[1], match[2] or match[1]
             first, last = (sites if end == "." else int(end) for end in ends)
             if not 1 <= first <= last <= sites:
-                raise InputError(f"columns {item} are not a rising range within 1-{sites}.")
+                raise InputError(
+                    f"columns {item} are not a rising range within 1-{sites}. Correct the range."
+                )
             chosen[first - 1 : last : int(match[3] or 1)] = True
         elif _key(item) in definitions:
             waiting += _items(definitions[_key(item)])
@@ -41,14 +75,30 @@ def choose_columns(text: str, sites: int, charsets: Mapping[str, str]) -> NDArra
     return np.flatnonzero(chosen)
 
 
+def format_columns(columns: NDArray[np.int64]) -> str:
+    """Rising column numbers, as briefly as `choose_columns` reads them."""
+    numbers, items, start = columns.tolist(), [], 0
+    while start < len(numbers):
+        end = min(start + 1, len(numbers) - 1)
+        step = numbers[end] - numbers[start]
+        while end + 1 < len(numbers) and numbers[end + 1] - numbers[end] == step:
+            end += 1
+        if step != 1 and end - start < 2:
+            end = start
+        stride = f"\\{step}" * (step > 1)
+        items.append(f"{numbers[start]}" + f"-{numbers[end]}{stride}" * (end > start))
+        start = end + 1
+    return " ".join(items)
+
+
 def describe_charsets(charsets: Mapping[str, str]) -> str:
     return f"The file's charsets: {', '.join(charsets) or 'none'}."
 
 
 def _items(text: str) -> list[str]:
     tight = re.sub(r" ?([-\\/]) ?", r"\1", " ".join(text.split()))
-    return re.findall(r"'[^']*'|[^\s,]+", tight)
+    return re.findall(rf"{QUOTED}|[^\s,]+", tight)
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_']+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\s_']+", "_", re.sub(r" ?([-\\/]) ?", r"\1", name).casefold()).strip("_")

@@ -1,14 +1,12 @@
 """The split form of Magee, Hilton and DeWitt: a file of loops and a file of recoded pairs."""
 
-from pathlib import Path
-
 import numpy as np
 
 from revwrap.data.alignment import GAP, Alignment, Pairs
-from revwrap.data.alignment_files import parse_matrix
+from revwrap.data.matrix import Matrix
 from revwrap.data.nexus import is_nexus
 from revwrap.data.taxa import match_taxa
-from revwrap.data.text import excerpt, naming, read_text
+from revwrap.data.text import excerpt
 from revwrap.errors import InputError
 
 DOUBLET_SYMBOLS = "0123456789ABCDEF"
@@ -21,21 +19,21 @@ def is_recoded(text: str) -> bool:
     return is_nexus(text) and DOUBLET_SYMBOLS in "".join(text.upper().split())
 
 
-def append_recoded_pairs(path: Path | str, loops: Alignment) -> tuple[Alignment, Pairs]:
-    """The loops, then each recoded pair as two adjacent columns, numbered on from the loops'."""
-    text = read_text(path)
-    with naming(path):
-        matrix = parse_matrix(text)
-        positions = match_taxa(matrix.names, loops.taxa, "the pair file")
-        stems = np.empty((len(loops.taxa), 2 * matrix.sites), dtype=np.uint8)
-        for name, position, row in zip(matrix.names, positions, matrix.rows, strict=True):
-            for column, symbol in enumerate(row, 1):
-                if symbol.upper() not in _BASES:
-                    raise InputError(
-                        f"{excerpt(name)} has {symbol!r} in column {column}. Recoded pairs are "
-                        "0-9 and A-F, with - or ? for missing."
-                    )
-            stems[position] = [code for symbol in row.upper() for code in _BASES[symbol]]
+def append_recoded_pairs(matrix: Matrix, loops: Alignment | None = None) -> tuple[Alignment, Pairs]:
+    """Any loops, then each recoded pair as two adjacent columns, numbered on from the loops'."""
+    if loops is None:
+        nothing = np.empty((len(matrix.names), 0), dtype=np.uint8)
+        loops = Alignment(tuple(matrix.names), nothing, np.arange(0), nothing)
+    positions = match_taxa(matrix.names, loops.taxa, "the pair file")
+    stems = np.empty((len(loops.taxa), 2 * matrix.sites), dtype=np.uint8)
+    for name, position, row in zip(matrix.names, positions, matrix.rows, strict=True):
+        for column, symbol in enumerate(row, 1):
+            if symbol.upper() not in _BASES:
+                raise InputError(
+                    f"{excerpt(name)} has {symbol!r} in column {column}. Recoded pairs are "
+                    "0-9 and A-F, with - or ? for missing."
+                )
+        stems[position] = [code for symbol in row.upper() for code in _BASES[symbol]]
     added = np.arange(stems.shape[1])
     last = loops.columns[-1] if loops.file_codes is None else loops.file_codes.shape[1]
     columns = np.concatenate([loops.columns, last + 1 + added])

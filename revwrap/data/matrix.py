@@ -2,14 +2,14 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.data.alignment import ANY_BASE, GAP, Alignment
-from revwrap.data.alphabet import NUCLEOTIDES
-from revwrap.data.columns import describe_charsets
+from revwrap.data.alignment import ANY_BASE, Alignment
+from revwrap.data.residues import UNKNOWN, as_bytes, codes_of, protein_groups
 from revwrap.data.taxa import check_taxa
 from revwrap.data.text import excerpt
 from revwrap.errors import InputError
@@ -17,24 +17,25 @@ from revwrap.errors import InputError
 logger = logging.getLogger(__name__)
 
 MAX_SITES = 10_000_000
-UNKNOWN = 255
-_MEANINGS = dict(NUCLEOTIDES.allowed)
-_MEANINGS |= {"U": 8, "?": ANY_BASE, "X": ANY_BASE, ".": GAP, "~": GAP}
-_AMINO_ACIDS_ONLY = "EFIJLOPQZ*"
+NUCLEOTIDE_TYPES = ("dna", "rna", "nucleotide")
+
+# A NEXUS command's block ("" outside any), its name, both in lower case, and the rest of it.
+Command = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """`match` is the symbol for "as in the first taxon": "" for none, None if the file is silent.
 
-    `other_data` lists the (first column, last column, type) declared not to be nucleotides.
+    `datatypes` lists each (first column, last column, type) that the file declares, and `notes`
+    what else it says: its charsets, partitions and structure.
     """
 
     names: list[str]
     rows: list[str]
     match: str | None = None
-    charsets: dict[str, str] = field(default_factory=dict)
-    other_data: list[tuple[int, int, str]] = field(default_factory=list)
+    datatypes: list[tuple[int, int, str]] = field(default_factory=list)
+    notes: list[Command] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_taxa(self.names)
@@ -55,76 +56,83 @@ class Matrix:
     def sites(self) -> int:
         return len(self.rows[0])
 
-    def alignment(self, positions: NDArray[np.int64] | None = None) -> Alignment:
-        """Only the columns at `positions` (by default, all) need to hold nucleotides."""
-        columns = (np.arange(self.sites) if positions is None else positions) + 1
-        self._check_declared_types(columns)
-        whole = self._codes()
-        codes = whole if positions is None else np.ascontiguousarray(whole[:, positions])
+    def other_data(self, positions: NDArray[np.int64]) -> str | None:
+        """The declared type, if any, of those columns that are neither nucleotides nor protein."""
+        for first, last, datatype in self.datatypes:
+            among = ((first <= positions + 1) & (positions < last)).any()
+            if among and datatype not in (*NUCLEOTIDE_TYPES, "protein"):
+                return "morphology (standard)" if datatype == "standard" else datatype
+        return None
+
+    def alignment(self, groups: Sequence[NDArray[np.int64]] | None = None) -> Alignment:
+        """The columns at these positions, by default all. Only they need to hold sequences.
+
+        Where the file declares no type, each group is taken to be of one.
+        """
+        groups = [np.arange(self.sites)] if groups is None else groups
+        positions = np.sort(np.concatenate(groups))
+        self._refuse_other_data(positions)
+        cells = self._cells()
+        protein = np.zeros(self.sites, dtype=bool)
+        for first, last, datatype in self.datatypes:
+            protein[first - 1 : last] = datatype == "protein"
+        if not self.datatypes:
+            for group in protein_groups(cells, groups):
+                protein[group] = True
+        is_whole = len(positions) == self.sites
+        codes = codes_of(cells if is_whole else cells.take(positions, axis=1), protein[positions])
         if codes.max() == UNKNOWN:
             taxon, site = np.unravel_index(codes.argmax(), codes.shape)
-            raise self._not_nucleotides(int(taxon), int(columns[site]))
-        file_codes = None if positions is None else np.minimum(whole, ANY_BASE)
-        return Alignment(tuple(self.names), codes, columns, file_codes)
+            raise self._bad_symbol(int(taxon), int(positions[site]), protein[positions[site]])
+        file_codes = None if is_whole else np.minimum(codes_of(cells, protein), ANY_BASE)
+        return Alignment(tuple(self.names), codes, positions + 1, file_codes)
 
-    def _codes(self) -> NDArray[np.uint8]:
-        codes = np.array([encode(row) for row in self.rows])
-        match = self._match_symbol(codes)
-        for taxon, row in enumerate(self.rows):
-            if match and match in row:
-                same = _ascii(row) == ord(match)
-                codes[taxon, same] = codes[0, same] if taxon else UNKNOWN
-        return codes
+    def _cells(self) -> NDArray[np.uint8]:
+        cells = np.array([as_bytes(row) for row in self.rows])
+        if match := self._match_symbol(cells):
+            same = cells == ord(match)
+            cells[0, same[0]] = 0  # the first taxon has none to match
+            cells = np.where(same, cells[0], cells)
+        return cells
 
-    def _match_symbol(self, codes: NDArray[np.uint8]) -> str:
+    def _match_symbol(self, cells: NDArray[np.uint8]) -> str:
         """An undeclared dot is a gap to some programs and the first taxon's base to others."""
         if self.match is not None:
             return self.match
         if "." in self.rows[0] or not any("." in row for row in self.rows):
             return ""
+        codes = codes_of(cells, False)
         repeats_first = ((codes[1:] == codes[0]) & np.isin(codes[0], (1, 2, 4, 8))).any()
-        meaning = "a gap" if repeats_first else "the same base as in the first sequence"
+        meaning = "a gap" if repeats_first else "the same as in the first sequence"
         logger.warning("Reading each '.' in the alignment as %s.", meaning)
         return "" if repeats_first else "."
 
-    def _check_declared_types(self, columns: NDArray[np.int64]) -> None:
-        for first, last, datatype in self.other_data:
-            if last - first + 1 >= self.sites:
-                raise InputError(f"holds {datatype} data. Give an alignment of DNA or RNA.")
-            if ((first <= columns) & (columns <= last)).any():
-                parts = ", ".join(f"{a}-{b} are {kind}" for a, b, kind in self.other_data)
-                raise InputError(
-                    f"holds mixed data: columns {parts}. Choose nucleotide columns with --sites "
-                    f"or --charset. {describe_charsets(self.charsets)}"
-                )
+    def _refuse_other_data(self, positions: NDArray[np.int64]) -> None:
+        if (datatype := self.other_data(positions)) is None:
+            return
+        if len(self.datatypes) == 1:
+            raise InputError(f"holds {datatype} data. Give an alignment of DNA, RNA or protein.")
+        parts = ", ".join(f"{a}-{b} are {kind}" for a, b, kind in self.datatypes)
+        raise InputError(f"holds {datatype} data: columns {parts}. {self.sequence_remedy()}")
 
-    def _not_nucleotides(self, taxon: int, column: int) -> InputError:
-        row = self.rows[taxon].upper()
-        protein = sum(map(row.count, _AMINO_ACIDS_ONLY)) > 0.1 * (len(row) - row.count("-"))
-        remedy = (
-            "This looks like protein. Give an alignment of DNA or RNA."
-            if protein
-            else "Use IUPAC codes, with - for a gap and ? or N for an unknown base."
+    def sequence_remedy(self) -> str:
+        kept = (*NUCLEOTIDE_TYPES, "protein")
+        ranges = ",".join(f"{a}-{b}" for a, b, kind in self.datatypes if kind in kept)
+        return (
+            f"Keep the sequences alone with --sites {ranges} or a --charset, or analyse "
+            "everything with a Rev script of your own and `revwrap run`."
         )
+
+    def _bad_symbol(self, taxon: int, position: int, protein: bool) -> InputError:
+        symbol = self.rows[taxon][position]
+        remedy = "Use IUPAC codes, with - for a gap and ? for an unknown state."
+        if not protein and symbol.isascii() and symbol.isalpha():
+            how = "correct the DATATYPE" if self.datatypes else "mark them off with --partitions"
+            remedy += f" If these columns are protein, {how}."
         return InputError(
-            f"{excerpt(self.names[taxon])} has {self.rows[taxon][column - 1]!r} in column "
-            f"{column}, which is not a nucleotide code. {remedy}"
+            f"{excerpt(self.names[taxon])} has {symbol!r} in column {position + 1}, which is not "
+            f"{'an amino-acid' if protein else 'a nucleotide'} code. {remedy}"
         )
-
-
-_CODES = np.array([_MEANINGS.get(chr(i).upper(), UNKNOWN) for i in range(128)], dtype=np.uint8)
-
-
-def encode(sequence: str) -> NDArray[np.uint8]:
-    """Each symbol's code as in Alignment, or UNKNOWN."""
-    return _CODES[_ascii(sequence)]
-
-
-def _ascii(sequence: str) -> NDArray[np.uint8]:
-    """One byte a symbol; DEL stands for any that is not ASCII."""
-    if sequence.isascii():
-        return np.frombuffer(sequence.encode(), dtype=np.uint8)
-    return np.array([min(ord(symbol), 127) for symbol in sequence], dtype=np.uint8)
 
 
 def join_blocks(lines: list[tuple[str, str]], taxa: int) -> tuple[list[str], list[str]]:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 
-from revwrap.data.matrix import UNKNOWN, Matrix, encode, join_blocks, squeeze
+from revwrap.data.matrix import Command, Matrix, join_blocks, squeeze
+from revwrap.data.residues import count_strays
 from revwrap.data.text import excerpt
 from revwrap.errors import InputError
 
@@ -27,8 +28,15 @@ def is_stockholm(text: str) -> bool:
 
 
 def parse_stockholm(text: str) -> Matrix:
-    lines = [line for line in stockholm_lines(text) if not line.startswith("#")]
-    return Matrix(*_named_blocks(lines), match="")
+    lines = stockholm_lines(text)
+    sequences = [line for line in lines if not line.startswith("#")]
+    return Matrix(*_named_blocks(sequences), match="", notes=stockholm_notes(lines))
+
+
+def stockholm_notes(lines: list[str]) -> list[Command]:
+    rows = [line.split() for line in lines if line.startswith("#=GC")]
+    brackets = "".join("".join(row[2:]) for row in rows if row[1:2] == ["SS_cons"])
+    return [("stockholm", "ss_cons", brackets)]
 
 
 def stockholm_lines(text: str) -> list[str]:
@@ -58,13 +66,16 @@ def parse_phylip(text: str) -> Matrix:
         for reading in (_interleaved(lines, taxa, split), _sequential(lines, sites, split))
     ]
 
-    def fit(reading: list[tuple[str, str]]) -> tuple[int, int]:
+    def fit(reading: list[tuple[str, str]], protein: bool) -> tuple[int, int]:
         wrong_lengths = sum(len(row) != sites for _, row in reading) + abs(len(reading) - taxa)
-        return wrong_lengths, int((encode("".join(row for _, row in reading)) == UNKNOWN).sum())
+        return wrong_lengths, count_strays("".join(row for _, row in reading), protein)
 
-    fits = [fit(reading) for reading in readings]
+    readings = [list(reading) for reading in dict.fromkeys(map(tuple, readings))]
+    fits = [fit(reading, protein=False) for reading in readings]
+    if min(fits)[1] > 0.05 * taxa * sites:
+        fits = [fit(reading, protein=True) for reading in readings]
     best = readings[fits.index(min(fits))]
-    if len({tuple(r) for r, f in zip(readings, fits, strict=True) if f == (0, 0)}) > 1:
+    if fits.count((0, 0)) > 1:
         raise InputError("can be read as interleaved or as sequential PHYLIP. Save it as FASTA.")
     for name, row in best:
         if len(row) != sites:

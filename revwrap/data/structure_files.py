@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.data.alignment import GAP, NO_PAIRS, Alignment, Pairs
+from revwrap.data.alignment_files import parse_matrix
 from revwrap.data.doublet_files import append_recoded_pairs, is_recoded
-from revwrap.data.matrix import encode, squeeze
+from revwrap.data.matrix import Command, squeeze
 from revwrap.data.nexus import commands, is_nexus
-from revwrap.data.sequence_formats import is_stockholm, stockholm_lines
+from revwrap.data.residues import as_bytes, codes_of
+from revwrap.data.sequence_formats import is_stockholm, stockholm_lines, stockholm_notes
 from revwrap.data.tables import is_comment, parse_table
 from revwrap.data.text import excerpt, naming, read_text
 from revwrap.data.writing import write_text
@@ -41,39 +43,54 @@ def read_structure(path: Path | str, alignment: Alignment) -> Pairs:
 
     Pairs with a column that was not chosen are left out.
     """
-    text = read_text(path)
+    return _parse_structure(read_text(path), path, alignment)
+
+
+def _parse_structure(text: str, path: Path | str, alignment: Alignment) -> Pairs:
     with naming(path):
-        structure = _embedded(text) if is_stockholm(text) or is_nexus(text) else _standalone(text)
-        if structure is None or not structure.pairs:
+        notes = _notes(text)
+        structure = _standalone(text) if notes is None else _embedded(notes)
+        if not structure.pairs:
             raise InputError("holds no pairs (in Stockholm, SS_cons; in NEXUS, a pairs command).")
-        return _place(structure, alignment)
+        if not len(pairs := _place(structure, alignment)):
+            raise InputError("no pair has both its columns among those chosen. Choose others.")
+        return pairs
 
 
 def read_paired_alignment(path: Path | str, alignment: Alignment) -> tuple[Alignment, Pairs]:
     """As `read_structure`, but a file of recoded pairs is also accepted, and adds its columns."""
-    if is_recoded(read_text(path)):
-        return append_recoded_pairs(path, alignment)
-    return alignment, read_structure(path, alignment)
+    text = read_text(path)
+    if not is_recoded(text):
+        return alignment, _parse_structure(text, path, alignment)
+    with naming(path):
+        return append_recoded_pairs(parse_matrix(text), alignment)
 
 
 def embedded_structure(path: Path | str, alignment: Alignment) -> Pairs:
     """The pairs that an alignment file carries itself (SS_cons or `pairs`), or NO_PAIRS."""
-    text = read_text(path)
+    return noted_pairs(_notes(read_text(path)) or [], path, alignment)
+
+
+def noted_pairs(notes: list[Command], path: Path | str, alignment: Alignment) -> Pairs:
+    """As `embedded_structure`, for a file that has been read."""
     with naming(path):
-        structure = _embedded(text)
-        return _place(structure, alignment) if structure and structure.pairs else NO_PAIRS
+        structure = _embedded(notes)
+        return _place(structure, alignment) if structure.pairs else NO_PAIRS
 
 
-def _embedded(text: str) -> _Structure | None:
+def _notes(text: str) -> list[Command] | None:
     if is_stockholm(text):
-        rows = [line.split() for line in stockholm_lines(text) if line.startswith("#=GC")]
-        brackets = "".join("".join(row[2:]) for row in rows if row[1:2] == ["SS_cons"])
-        return _Structure(_bracket_pairs(brackets), len(brackets))
-    if is_nexus(text):
-        lists = [body for _, name, body in commands(text) if name == "pairs"]
-        items = [squeeze(item) for body in lists for item in body.split(",")]
-        return _Structure([_numbered_pair(item.split(":"), item) for item in items])
-    return None
+        return stockholm_notes(stockholm_lines(text))
+    return list(commands(text)) if is_nexus(text) else None
+
+
+def _embedded(notes: list[Command]) -> _Structure:
+    for _, name, brackets in notes:
+        if name == "ss_cons":
+            return _Structure(_bracket_pairs(brackets), len(brackets))
+    lists = [body for _, name, body in notes if name == "pairs"]
+    items = [squeeze(item) for body in lists for item in body.split(",")]
+    return _Structure([_numbered_pair(item.split(":"), item) for item in items])
 
 
 def _standalone(text: str) -> _Structure:
@@ -191,9 +208,7 @@ def _place(structure: _Structure, alignment: Alignment) -> Pairs:
                 )
     pairs = columns[np.array(sorted((i, j) for i, j in partners.items() if i < j)) - 1]
     chosen = np.isin(pairs, alignment.columns).all(axis=1)
-    if not chosen.any():
-        raise InputError("no pair has both its columns among those chosen. Choose others.")
-    if not chosen.all():
+    if chosen.any() and not chosen.all():
         logger.warning(
             "Leaving out %d of %d pairs, which have a column that was not chosen.",
             (~chosen).sum(),
@@ -225,7 +240,7 @@ def _through_gaps(
     structure: _Structure, taxa: tuple[str, ...], codes: NDArray[np.uint8]
 ) -> NDArray[np.int64] | None:
     """The sites of the taxon that has the structure's sequence or, if it gives none, its name."""
-    wanted = encode(structure.sequence).tobytes()
+    wanted = codes_of(as_bytes(structure.sequence), False).tobytes()
     named = [i for i, taxon in enumerate(taxa) if structure.name.split()[:1] == taxon.split()[:1]]
     named = [i for i in named if taxa[i] == structure.name] or named
     for candidates in (named, range(len(taxa)) if wanted else []):

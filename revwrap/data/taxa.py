@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from revwrap.data.text import excerpt
+from revwrap.data.text import excerpt, listing
 from revwrap.errors import InputError
 
 MAX_TAXA = 20_000
@@ -41,22 +41,23 @@ def match_taxa(names: Sequence[str], wanted: Sequence[str], here: str = "the tre
     message = f"{here} and the alignment have different taxa."
     for where, unmatched in ((here, extra), ("the alignment", absent)):
         if unmatched:
-            more = f" and {len(unmatched) - _SHOWN} more" * (len(unmatched) > _SHOWN)
-            message += f" Only in {where}: {', '.join(map(excerpt, unmatched[:_SHOWN]))}{more}."
+            message += f" Only in {where}: {listing(list(map(excerpt, unmatched)), _SHOWN)}."
     if near := _near_matches(extra[:_SHOWN], absent):
         message += f" Near matches: {'; '.join(near)}."
     raise InputError(f"{message} Make the names the same in both.")
 
 
-def _near_matches(names: Sequence[str], candidates: Sequence[str]) -> list[str]:
-    def plain(name: str) -> str:
-        return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name)).casefold()
+def plain_name(name: str) -> str:
+    """Without case, accents or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name)).casefold()
 
-    spelled = {plain(name): name for name in candidates}
+
+def _near_matches(names: Sequence[str], candidates: Sequence[str]) -> list[str]:
+    spelled = {plain_name(name): name for name in candidates}
     # Many programs cut a FASTA header at its first space.
-    spelled |= {plain(name.split()[0]): name for name in candidates} | spelled
+    spelled |= {plain_name(name.split()[0]): name for name in candidates} | spelled
     return [
         f"{excerpt(name)} and {excerpt(spelled[match])}"
         for name in names
-        for match in difflib.get_close_matches(plain(name), spelled, n=1, cutoff=0.75)
+        for match in difflib.get_close_matches(plain_name(name), spelled, n=1, cutoff=0.75)
     ]

@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -34,6 +34,7 @@ def read_text(path: Path | str) -> str:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     if too_large or len(text) > MAX_FILE_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes of text.")
+    text = text.rstrip("\0")  # a copy that was padded to the size of a block
     if "\0" in text[:4096]:
         raise InputError(f"{path}: not UTF-8 text (is it binary, or UTF-16?). Save it as UTF-8.")
     if not text or text.isspace():
@@ -42,14 +43,18 @@ def read_text(path: Path | str) -> str:
 
 
 @contextmanager
-def naming(path: Path | str) -> Iterator[None]:
-    """Put the file's name before the message of any InputError."""
+def naming(path: Path | str, remedy: str = "") -> Iterator[None]:
+    """Put the file's name before the message of any InputError, and a further remedy after it."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}{remedy}") from None
 
 
 def excerpt(text: str) -> str:
     """Users' text as an error message shows it."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

@@ -30,12 +30,50 @@ NAMED_SCHEMES = {
     "012314": ("TVMef", "TVM"),
     "012345": ("SYM", "GTR"),
 }
-_SYNONYMS = {"jc69": "jc", "k2p": "k80", "hky85": "hky", "tn93": "trn"}
+# Other programs' spellings of the same models.
+_SYNONYMS = {
+    "jc": "jc69",
+    "k80": "k2p",
+    "hky": "hky85",
+    "trn": "tn tn93",
+    "trnef": "tne tn93ef",
+    "tpm1": "k81 k3p",
+    "tpm1uf": "k81u k81uf k3pu tpm1u",
+    "tpm2uf": "tpm2u",
+    "tpm3uf": "tpm3u",
+    "tim1": "tim tim1uf",
+    "tim1ef": "time timef tim1e",
+    "tim2": "tim2uf",
+    "tim2ef": "tim2e",
+    "tim3": "tim3uf",
+    "tim3ef": "tim3e",
+    "tvmef": "tvme",
+    "gtr": "rev dna doublet rj",
+}
+_SUFFIXES = {
+    "i": "i io ic iu",
+    "g": "g g4 g4m gamma",
+    "f": "f fo fc fu",
+    "equal": "fq fe",
+}
+_LACKING = {
+    r"r\d*": "free-rate categories. Use +G or +I+G",
+    r"asc\w*": "correction for ascertainment. Give the constant sites too, and leave it out",
+    r"g\d*[am]?": "gamma but that of four categories' means. Use +G",
+    r"c\d0|h\d*": "mixtures of matrices or of branch lengths. Leave it out",
+    r"\w+=.*": "such setting of MrBayes. Remove it from the block, or use `--partitions none`",
+}
 _BY_NAME = {
     name.lower(): (scheme, name == names[0])
     for scheme, names in NAMED_SCHEMES.items()
     for name in names
 } | {scheme + suffix: (scheme, bool(suffix)) for scheme in SCHEMES for suffix in ("", "ef")}
+_BY_NAME |= {
+    other: _BY_NAME[name] for name, others in _SYNONYMS.items() for other in others.split()
+}
+_TABLE_NAMES = {
+    spelling.lower(): name for name, table in TABLES.items() for spelling in (name, *table.aliases)
+}
 
 
 @dataclass(frozen=True)
@@ -58,24 +96,26 @@ class Model:
     table: str | None = None
 
     @classmethod
-    def parse(cls, name: str) -> Self:
+    def parse(cls, name: str | None) -> Self:
         """Read a name such as `JC`, `HKY+I+G`, `010213ef+G`, `doublet+G`, `RJ+G` or `LG+F+G`."""
-        base, *extras = re.sub(r"\s", "", name).lower().split("+")
-        extras = ["g" if extra == "g4" else extra for extra in extras]
-        matrix = "gtr" if base in ("doublet", "rj") else _SYNONYMS.get(base, base)
-        table = {known.lower(): known for known in TABLES}.get(base)
-        allowed = {"i", "g", "f"} if table else {"i", "g"}
-        if not (table or matrix in _BY_NAME) or sorted(extras) != sorted(allowed & {*extras}):
-            known = ", ".join(itertools.chain(*NAMED_SCHEMES.values()))
-            raise InputError(
-                f"Unknown model {name!r}. Give one of {known}, doublet, RJ or a six-digit scheme "
-                "such as 010213, followed by +I, +G, both or neither. For amino acids give one of "
-                f"{', '.join(TABLES)}, which also take +F."
-            )
+        name = "GTR+G" if name is None else name
+        base, *suffixes = re.sub(r"\s", "", name).lower().split("+")
+        extras = [_meaning(suffix, name) for suffix in suffixes]
+        table = _TABLE_NAMES.get(base)
+        repeated = len({"f" if extra == "equal" else extra for extra in extras}) < len(extras)
+        has_own_frequencies = table or base in ("doublet", "rj")
+        if (
+            alphabet_of_name(base) is None
+            or repeated
+            or (has_own_frequencies and "equal" in extras)
+        ):
+            raise _unknown(name)
+        invariant, gamma = "i" in extras, "g" in extras or (base == "dna" and not extras)
         if table:
-            return cls("000000", "f" not in extras, "i" in extras, "g" in extras, table=table)
-        scheme, equal = _BY_NAME[matrix]
-        return cls(scheme, equal, "i" in extras, "g" in extras, base == "doublet", base == "rj")
+            return cls("000000", "f" not in extras, invariant, gamma, table=table)
+        scheme, equal = _BY_NAME[base]
+        equal = "equal" in extras or (equal and "f" not in extras)
+        return cls(scheme, equal, invariant, gamma, base == "doublet", base == "rj")
 
     @property
     def name(self) -> str:
@@ -98,3 +138,29 @@ class Model:
         """Not counting branch lengths."""
         frequencies = 0 if self.fixed_frequencies else len(self.alphabet) - 1
         return max(self.classes) + frequencies + self.invariant + self.gamma + 16 * self.doublet
+
+
+def alphabet_of_name(name: str) -> Alphabet | None:
+    """That of the model which a name begins with, if it is one, whatever follows its first +."""
+    base = name.partition("+")[0].strip().lower()
+    return NUCLEOTIDES if base in _BY_NAME else AMINO_ACIDS if base in _TABLE_NAMES else None
+
+
+def _meaning(suffix: str, name: str) -> str:
+    for meaning, spellings in _SUFFIXES.items():
+        if suffix in spellings.split():
+            return meaning
+    for pattern, lack in _LACKING.items():
+        if re.fullmatch(pattern, suffix):
+            shown = suffix if "=" in suffix else f"+{suffix.upper()}"
+            raise InputError(f"{name} has {shown}, and revwrap has no {lack}.")
+    raise _unknown(name)
+
+
+def _unknown(name: str) -> InputError:
+    known = ", ".join(itertools.chain(*NAMED_SCHEMES.values()))
+    return InputError(
+        f"Unknown model {name!r}. Give one of {known}, doublet, RJ or a six-digit scheme "
+        "such as 010213, followed by +I, +G, both or neither. For amino acids give one of "
+        f"{', '.join(TABLES)}, which also take +F."
+    )

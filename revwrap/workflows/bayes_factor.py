@@ -37,7 +37,7 @@ from revwrap.settings import (
     TreeSource,
 )
 from revwrap.verbs import keywords
-from revwrap.workflows.inputs import build_analysis
+from revwrap.workflows.analyses import build_analysis
 from revwrap.workflows.names import default_folder, files_among, source_name
 from revwrap.workflows.result import Converging
 

@@ -7,20 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from revwrap.data.alignment import Alignment
+from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
+from revwrap.data.dataset import Dataset
 from revwrap.data.newick import read_tree
 from revwrap.data.tree import Tree
 from revwrap.errors import InputError
 from revwrap.likelihood.patterns import site_patterns
 from revwrap.models.analysis import Analysis
 from revwrap.models.model import Model
+from revwrap.models.partition import Subset
 from revwrap.runs.record import analysis_settings
 from revwrap.selection.candidates import candidate_models
 from revwrap.selection.choice import choose_on, choose_with_search
 from revwrap.selection.fitter_pool import FitterPool
 from revwrap.settings import AlignmentSource, ColumnSettings, TreeSource
-from revwrap.workflows.inputs import is_auto, load_alignment, require_inferable
+from revwrap.workflows.inputs import load_alignment, require_inferable
 from revwrap.workflows.names import describe
+from revwrap.workflows.subsets import is_auto
 
 MOST_TAXA = 2000
 MOST_CELLS = 20_000_000  # taxa x distinct columns, at about 200 bytes each
@@ -75,6 +78,16 @@ def automatic_model(data: Data, cores: int = 1) -> Model:
     warned(choice.cautions())
     log.info("Model: %s, the best of %d by BIC.", choice.winner.model.name, len(models))
     return choice.winner.model
+
+
+def automatic_subsets(
+    dataset: Dataset, pairs: Pairs, tree: TreeSource | None, cores: int
+) -> tuple[tuple[Subset, ...], Pairs]:
+    def chosen(alignment: Alignment) -> Model:
+        return automatic_model(load_data(alignment, ColumnSettings(), tree), cores)
+
+    parts, alignment = dataset.parts, dataset.alignment
+    return tuple(Subset(p.name, p.sites, chosen(alignment.take(p.sites))) for p in parts), NO_PAIRS
 
 
 def fittable_model(name: str, data: Data, cores: int) -> Model:

@@ -3,12 +3,21 @@
 from pathlib import Path
 
 
+def members(source: object) -> list[object]:
+    """The files or objects of an alignment, which may be several."""
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
 def files_among(*sources: object) -> list[Path]:
-    return [Path(source) for source in sources if isinstance(source, str | Path)]
+    each = (member for source in sources for member in members(source))
+    return [Path(member) for member in each if isinstance(member, str | Path)]
 
 
 def describe(source: object, otherwise: str) -> str:
-    return str(source) if isinstance(source, str | Path) else otherwise
+    first, *others = members(source) or [None]
+    if not isinstance(first, str | Path):
+        return otherwise
+    return f"{first} and {len(others)} more" if others else str(first)
 
 
 def source_name(source: object) -> str:
@@ -16,6 +25,12 @@ def source_name(source: object) -> str:
     return Path(describe(source, "alignment")).name
 
 
+def stem(source: object) -> str:
+    """`data/primates.nex.gz` gives `primates`."""
+    return Path(source_name(source).removesuffix(".gz")).stem
+
+
 def default_folder(source: object, suffix: str = "revwrap") -> str:
-    """`data/primates.nex.gz` gives `primates.revwrap`, in the working directory."""
-    return f"{Path(source_name(source).removesuffix('.gz')).stem}.{suffix}"
+    """Such as `primates.revwrap`, or `cytb_etc.revwrap` for several files."""
+    first, *others = members(source)
+    return f"{stem(first)}{'_etc' * bool(others)}.{suffix}"

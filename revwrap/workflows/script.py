@@ -11,7 +11,7 @@ from revwrap.runs.folder import OutputFolder, claim_folder
 from revwrap.runs.record import analysis_settings
 from revwrap.settings import AlignmentSource, ModelSettings, OutputSettings, SeedSettings
 from revwrap.verbs import keywords
-from revwrap.workflows.inputs import build_analysis, refuse_unused_structure
+from revwrap.workflows.analyses import build_analysis, refuse_unused_structure
 from revwrap.workflows.names import default_folder, files_among
 from revwrap.workflows.result import Result
 
@@ -55,19 +55,19 @@ class Script(Result):
 def script(alignment: AlignmentSource, settings: ScriptSettings) -> Script:
     """Write a standalone RevBayes script and its data. This needs no RevBayes."""
     analysis = build_analysis(alignment, settings)
-    refuse_unused_structure(analysis.model, settings.structure)
+    refuse_unused_structure(analysis, settings)
     choices: dict[str, Any] = {
         "runs": settings.runs or settings.protocol.runs,
         "generations": settings.generations,
         "paper": settings.protocol.authors_moves,
     }
     identity = {"command": "script", **analysis_settings(analysis), **choices}
-    inputs = files_among(alignment, settings.structure, settings.tree)
+    inputs = files_among(alignment, settings.structure, settings.tree, settings.partitions)
     default = default_folder(alignment, "script")
     with claim_folder(settings, default, identity, seed=settings.seed, inputs=inputs) as folder:
         files = script_files(analysis, seed=folder.seed, **choices)
         write_script(folder, files, settings.overwrite)
-    return Script(folder.path, analysis.model.name, list(files))
+    return Script(folder.path, analysis.name, list(files))
 
 
 def write_script(folder: OutputFolder, files: dict[str, str], overwrite: bool) -> None:

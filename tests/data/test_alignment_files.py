@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 
 from revwrap.data import matrix, taxa, text
+from revwrap.data.alignment import SYMBOLS
 from revwrap.data.alignment_files import read_alignment, sequences, write_fasta, write_nexus
 from revwrap.errors import InputError
 from tests.data.strategies import alignments, damaged_copies
@@ -93,14 +94,15 @@ def test_empty_columns_and_empty_or_identical_sequences_are_kept(saved):
         (">a\n>b\n", "sequences are empty"),
         (">a\nACGT\n", "at least two taxa"),
         (">a\nACGT\n>b\nACG\n>c\nACGT\n", "'b' has 3 sites and 'a' has 4"),
-        (">a\nMKLF\n>b\nMKLE\n", "'a' has 'L' in column 3.*protein"),
+        (">a\nACGTAC\n>b\nACLTAC\n", "'b' has 'L' in column 3.*protein"),
+        (">a\nMKLF\n>b\nMK1E\n", "'b' has '1' in column 3, which is not an amino-acid"),
         (">a\nACGT\n>b\nAC–T\n", "'b' has '–' in column 3.*IUPAC"),  # noqa: RUF001
         (">a\nACGT\n>a\nACGT\n", "2 taxa are named 'a'"),
         ("# STOCKHOLM 1.0\na ACGT\na ACGT\nb ACGT\n//", "2 taxa are named 'a'"),
         (nexus(PLAIN.replace("Pan", "Homo")), "2 taxa are named 'Homo'"),
         (nexus(PLAIN, size="ntax=4 nchar=12"), "has 3 taxa, and NTAX is 4"),
         (nexus(PLAIN.replace("NN", "N")), "'Gorilla' has 11 sites, and NCHAR is 12"),
-        (nexus(PLAIN, "datatype=protein"), "protein"),
+        (nexus(PLAIN, "datatype=standard"), "morphology"),
         (nexus("a 0.25\nb 1.5", "datatype=continuous", size="ntax=2 nchar=1"), "continuous data"),
         (nexus(PLAIN, "transpose"), "TRANSPOSE"),
         (nexus(PLAIN) * 2, "2 matrices"),
@@ -154,8 +156,8 @@ def test_chosen_columns_keep_their_numbers(saved, choice, columns, row):
 @pytest.mark.parametrize(
     ("choice", "message"),
     [
-        ({}, "7-8 are protein.*--sites.*third, my set"),
-        ({"sites": "6-."}, "7-8 are protein"),
+        ({}, "9-9 are standard.*--sites 1-6,7-8"),
+        ({"sites": "6-."}, "morphology"),
         ({"sites": "0-3"}, "within 1-9"),
         ({"sites": "5-3"}, "rising"),
         ({"sites": ""}, "no columns"),
@@ -186,7 +188,7 @@ def test_damage_gives_an_alignment_or_our_error(saved, spelling):
             refused += 1
         else:
             assert alignment.codes.shape == (len(set(alignment.taxa)), len(alignment.columns))
-            assert alignment.codes.max() < 16
+            assert alignment.codes.max() < len(SYMBOLS)
     assert refused
 
 
@@ -201,7 +203,10 @@ def test_files_from_other_programs(real_data):
     for path, row in real_files(real_data, "accept").items():
         assert read_alignment(path).codes.shape == (int(row["taxa"]), int(row["sites"])), path
     for path in real_files(real_data, "refuse"):
-        with pytest.raises(InputError, match=r"DNA or RNA|Align"):
+        if path.name.startswith("protein"):
+            assert read_alignment(path).protein.all()
+            continue
+        with pytest.raises(InputError, match=r"DNA, RNA or protein|Align"):
             read_alignment(path)
 
 
