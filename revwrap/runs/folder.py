@@ -20,7 +20,6 @@ from revwrap.data.tables import write_table
 from revwrap.data.writing import write_text
 from revwrap.errors import InputError, RevwrapError
 from revwrap.runs.folder_record import (
-    CHECKPOINT_LAYOUTS,
     FORMAT_VERSION,
     RECORD,
     Record,
@@ -31,7 +30,7 @@ from revwrap.runs.folder_record import (
     read_record,
     write_record,
 )
-from revwrap.runs.ownership import LOCK, Ledger, Removal, contents, is_inside, numbered
+from revwrap.runs.ownership import LOCK, Ledger, Removal, is_inside, numbered
 from revwrap.runs.result_names import result_names
 from revwrap.runs.seeds import seed_or_random
 from revwrap.settings import OutputSettings, PathSource
@@ -50,18 +49,6 @@ class OutputFolder:
     @property
     def seed(self) -> int:
         return self.record["seed"]
-
-    @property
-    def extendable(self) -> bool:
-        """False if an earlier revwrap finished the runs, in checkpoints that this cannot read."""
-        return not _has_old_checkpoints(self.path, self.record)
-
-    def require_extendable(self) -> None:
-        if not self.extendable:
-            raise InputError(
-                f"{_cannot_continue(self.path, self.record)} They stay readable. For longer ones, "
-                "give another -o, or --overwrite to start again."
-            )
 
     def note(self, **entries: Any) -> None:
         """Add JSON values to run.json."""
@@ -178,12 +165,6 @@ class _Claim:
         record, obstacle = find_record(path), self.obstacle(path)
         if obstacle and not self.overwrite:
             raise InputError(f"{path} {obstacle}. Give another -o, or --overwrite to write there.")
-        stranded = record and _has_old_checkpoints(path, record)
-        if record and stranded and not self.overwrite and not record.get("sampling"):
-            raise InputError(
-                f"{_cannot_continue(path, record)} Repeat the command with that version, or give "
-                "another -o, or --overwrite to start again."
-            )
         removal, ours = Removal(path), record["files"] if record else []
         wanted = [*([] if record else [RECORD]), *result_names(self.settings)]
         in_the_way = [path / n for n in wanted if n not in ours and os.path.lexists(path / n)]
@@ -193,7 +174,7 @@ class _Claim:
             raise InputError(
                 f"{in_the_way[0]} is not a result of revwrap's. Move it, or give another -o."
             )
-        if record and not obstacle and not (stranded and self.overwrite):
+        if record and not obstacle:
             return None
         removal.add_results(path, ours, Ledger(path, ours))
         removal.refuse_to_take(self.inputs)
@@ -208,7 +189,6 @@ class _Claim:
             "seed": seed_or_random(self.seed),
             "input_sha256": {str(file): file_checksum(file) for file in files},
             "versions": _versions(),
-            "checkpoint_layouts": CHECKPOINT_LAYOUTS,
         }
         removal.carry_out()
         # A subfolder that is still there holds the user's files, and we go on sharing it.
@@ -223,22 +203,8 @@ def _continued(path: Path) -> OutputFolder:
     release = folder.record["versions"]["revwrap"]
     begun = "" if release == __version__ else f", begun by revwrap {release}"
     log.info("Continuing in %s, which holds this analysis%s.", path, begun)
-    if folder.extendable:
-        folder.note(checkpoint_layouts=CHECKPOINT_LAYOUTS)
+    write_record(path, folder.record)  # mended, and in today's format
     return folder
-
-
-def _has_old_checkpoints(path: Path, record: Record) -> bool:
-    held = record["checkpoint_layouts"]
-    engines = [name for name, layout in CHECKPOINT_LAYOUTS.items() if held.get(name) != layout]
-    return any(contents(path, [name for name in engines if name in record["files"]]))
-
-
-def _cannot_continue(path: Path, record: Record) -> str:
-    return (
-        f"revwrap {record['versions']['revwrap']} sampled the runs in {path}, and {__version__} "
-        "cannot continue them, because its sampler and checkpoints are different."
-    )
 
 
 @contextmanager

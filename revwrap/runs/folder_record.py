@@ -14,15 +14,14 @@ Record = dict[str, Any]
 
 RECORD, SPARE_RECORD = "run.json", ".run.json"
 FORMAT_VERSION = 2
-# Raise an engine's number when it can no longer continue from its earlier checkpoints.
-CHECKPOINT_LAYOUTS = {"native": 2, "revbayes": 1}
 _OPENING = b'{\n  "format_version"'
 
 log = logging.getLogger(__name__)
 
 
 def _from_format_1(record: Record) -> Record:
-    return record | {"format_version": 2, "checkpoint_layouts": {"native": 1, "revbayes": 1}}
+    """Format 2 adds partitions and lays out native checkpoints anew; the engine migrates those."""
+    return record | {"format_version": 2}
 
 
 # Each takes a record of its format to the next.

@@ -37,11 +37,10 @@ class Ledger:
             saved = json.loads((folder / LEDGER).read_bytes())
         except (OSError, ValueError):
             saved = {"files": {}, "others": "unknown"}
-        found = {
-            name: saved["files"].get(name, saved["others"]) for name in contents(folder, subfolders)
-        }
+        listed, others = saved["files"], saved["others"]
+        found = {name: listed.get(name, others) for name in _contents(folder, subfolders)}
         # A checkpoint that is taken away and brought back is still ours.
-        ours = {name: owner for name, owner in saved["files"].items() if owner == "revwrap"}
+        ours = {name: owner for name, owner in listed.items() if owner == "revwrap"}
         self._owners: dict[str, Owner] = ours | found
 
     def owner(self, name: str) -> Owner:
@@ -51,7 +50,7 @@ class Ledger:
         self._save("unknown")
 
     def end_writing(self, subfolders: Iterable[str]) -> None:
-        self._owners |= {name: self.owner(name) for name in contents(self._folder, subfolders)}
+        self._owners |= {name: self.owner(name) for name in _contents(self._folder, subfolders)}
         self._save("user")
 
     def _save(self, others: Owner) -> None:
@@ -81,7 +80,7 @@ class Removal:
             if nested := find_record(path):
                 own = [*nested["files"], RECORD, SPARE_RECORD, LEDGER, LOCK]
                 self.add_results(path, own, Ledger(path, nested["files"]))
-            for inner in contents(folder, [name]):
+            for inner in _contents(folder, [name]):
                 if (owner := ledger.owner(inner)) != "user":
                     (self.ours if owner == "revwrap" else self.doubtful).add(folder / inner)
                 elif (folder / inner).is_dir():
@@ -112,7 +111,7 @@ class Removal:
                 (self.folder / parent).rmdir()
 
 
-def contents(folder: Path, subfolders: Iterable[str]) -> Iterator[str]:
+def _contents(folder: Path, subfolders: Iterable[str]) -> Iterator[str]:
     """The files and links below each subfolder. Only a subfolder that is a link is followed."""
     for subfolder in filter(is_inside, subfolders):
         for place, folders, files in os.walk(folder / subfolder):

@@ -23,7 +23,7 @@ from revwrap.models.model import Model
 from revwrap.settings import ModelSettings, PathSource, SamplingSettings
 from revwrap.study.grid import Cell, plan_cells
 from revwrap.study.paper_data import paper_file
-from revwrap.workflows.inputs import choose_priors
+from revwrap.workflows.analyses import choose_priors
 
 _SAMPLING_KEYS = ("engine", "preset", "seed", "runs", "generations", "max_generations")
 _MODEL_KEYS = ("model", "preset", "branch_prior")
@@ -73,7 +73,7 @@ def read_study(path: Path, data: PathSource | None = None) -> tuple[Design, list
         cells = plan_cells(values["grid"], _count(values, "replicates", 1, least=1))
         sampling = SamplingSettings(**_only({"seed": 1} | values, _SAMPLING_KEYS), cores=1)
         inference = ModelSettings(**_only(values, _MODEL_KEYS))
-        model = Model.parse(inference.model)
+        model = Model.parse(inference.model) if inference.model else Model()
         replicates = _count(values, "predictive_replicates", sampling.protocol.replicates, least=0)
         source = values["parameters"]
         is_table = isinstance(source, dict)

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -18,6 +19,10 @@ def record(folder):
     return json.loads(Path(folder, "run.json").read_text())
 
 
+def log(folder):
+    return pd.read_csv(f"{folder}/run_1.log", sep="\t")
+
+
 def test_an_unfinished_study_continues_and_keeps_its_cells(cli, commands):
     done = snapshot("unfinished_study", "records/*")
     assert cli(commands["unfinished_study"])["done"] == 6
@@ -26,16 +31,35 @@ def test_an_unfinished_study_continues_and_keeps_its_cells(cli, commands):
     assert len(pd.read_csv("unfinished_study/cells.csv")) == 6
 
 
-def test_an_unfinished_native_run_says_why_it_cannot_continue(cli, commands):
-    before = snapshot("unfinished_native")
+def test_an_unfinished_native_run_continues_in_its_default_folder(cli, commands):
     Path("unfinished_native").rename("rna.revwrap")
-    command = commands["unfinished_native"].partition(" -o ")[0]
-    assert "revwrap 0.1.0 sampled" in cli(command, [2])["error"]
-    Path("rna.revwrap").rename("unfinished_native")
-    assert snapshot("unfinished_native") == before
-    cli(commands["unfinished_native"] + " --overwrite")
-    assert cli("validate unfinished_native --samples 1", [0])["agrees"]
+    with np.load("rna.revwrap/native/run_1.npz") as checkpoint:
+        sampled = checkpoint["records"]["log_likelihood"]
+    assert cli(commands["unfinished_native"].partition(" -o ")[0])["folder"] == "rna.revwrap"
+    assert list(log("rna.revwrap")["Likelihood"]) == pytest.approx(list(sampled), rel=1e-10)
+    assert cli("validate rna.revwrap --samples 4", [0])["agrees"]
+
+
+@pytest.mark.parametrize("name", ["check_native", "doublet", "jump", "fixed_tree"])
+def test_a_native_run_goes_on_from_its_samples(cli, commands, name):
+    """As if it had been asked for 90 generations, and stopped at 60."""
+    held, before = record(name), log(name)
+    trees = snapshot(name, "run_1.trees")
+    held["settings"]["generations"] = 90
+    del held["sampling"]
+    Path(name, "run.json").write_text(json.dumps(held))
+    cli(commands[name].replace("--generations 60", "--generations 90"))
+    pd.testing.assert_frame_equal(log(name)[:60], before, rtol=1e-9)
+    assert all(path.read_bytes().startswith(text) for path, text in trees.items())
+    assert len(log(name)) == 90
+    assert log(name)["Likelihood"][60:].nunique() > 15
+    assert cli(f"validate {name} --samples 6", [0])["agrees"]
+
+
+def test_overwriting_sets_old_checkpoints_aside_since_their_owner_is_unknown(cli, commands):
+    cli(commands["unfinished_native"].replace("HKY", "JC") + " --overwrite")
     assert Path("unfinished_native/replaced/native/run_1.npz").exists()
+    assert cli("validate unfinished_native --samples 1", [0])["agrees"]
 
 
 def test_an_unfinished_revbayes_run_continues(cli, commands, rb):

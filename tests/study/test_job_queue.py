@@ -26,6 +26,7 @@ import distributed
 
 QUEUE = 'system = "slurm"\njobs = 1\ninterface = "lo"\n'
 KEEP = 'cp "$1" script; echo 7'
+CANCEL = "echo $1 >>cancelled; grep -qsx $1 pids && kill -9 -$1"
 RUN = 'setsid bash -c "$(cat "$1")" >>jobs.log 2>&1 </dev/null &\necho $! | tee -a pids'
 
 
@@ -37,7 +38,7 @@ def queue(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
 
     def make(settings="", sbatch=KEEP):
-        for name, body in (("sbatch", sbatch), ("scancel", "echo $1 >>cancelled")):
+        for name, body in (("sbatch", sbatch), ("scancel", CANCEL)):
             (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
             (tmp_path / name).chmod(0o755)
         (tmp_path / "queue.toml").write_text(QUEUE + settings)
@@ -108,7 +109,7 @@ def test_a_job_of_two_cores_is_replaced_when_it_ends(queue, tmp_path):
         assert started(tmp_path)[-1] == first
         os.killpg(first, signal.SIGKILL)
         second = os.getpgid(executor.submit(os.getpid).result(120))
-        assert started(tmp_path) == [first, second]
+        assert started(tmp_path)[-2:] == [first, second]
     assert (tmp_path / "cancelled").read_text().split() == [str(first), str(second)]
 
 
