@@ -7,7 +7,7 @@ verb's keywords and the command's options, and their docstrings are the help tex
 import dataclasses
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     AlignmentSource = PathSource | Alignment | Sequence[PathSource | Alignment]
     TreeSource = PathSource | Tree
     StructureSource = PathSource | Pairs
-    ParametersSource = PathSource | Parameters
+    ParametersSource = PathSource | Parameters | Mapping[str, Any]
 else:  # the command line takes only paths, and should not wait for NumPy
     PathSource = AlignmentSource = TreeSource = StructureSource = ParametersSource = Path
 

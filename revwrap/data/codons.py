@@ -42,14 +42,14 @@ def split_by_codon(dataset: Dataset) -> Dataset:
         )
     parts = []
     for part in dataset.parts:
-        frame, prefix = frames.get(part), "" if part.name == WHOLE else f"{part.name}_"
-        if frame is None:
-            parts.append(part)
-        else:
-            parts += [
-                Part(f"{prefix}pos{i + 1}", part.sites[frame == i], part.model) for i in range(3)
-            ]
+        frame = frames.get(part)
+        parts += [part] if frame is None else by_position(part, frame)
     return replace(dataset, parts=tuple(parts))
+
+
+def by_position(part: Part, positions: NDArray[np.int64]) -> list[Part]:
+    prefix = "" if part.name == WHOLE else f"{part.name}_"
+    return [Part(f"{prefix}pos{i + 1}", part.sites[positions == i], part.model) for i in range(3)]
 
 
 def _has_codons(alignment: Alignment, part: Part) -> bool:

@@ -40,7 +40,7 @@ def chosen_positions(
     """What `--sites` or `--charset` chooses: with neither, every column."""
     if sites is not None and charset is not None:
         raise InputError("--sites and --charset both choose columns. Give only one of them.")
-    choice = sites if charset is None else quote(charset)
+    choice = sites if charset is None else quote(charset, strict=True)
     return np.arange(total) if choice is None else choose_columns(choice, total, charsets)
 
 

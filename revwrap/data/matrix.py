@@ -85,7 +85,7 @@ class Matrix:
             taxon, site = np.unravel_index(codes.argmax(), codes.shape)
             raise self._bad_symbol(int(taxon), int(positions[site]), protein[positions[site]])
         file_codes = None if is_whole else np.minimum(codes_of(cells, protein), ANY_BASE)
-        return Alignment(tuple(self.names), codes, positions + 1, file_codes)
+        return Alignment(check_taxa(self.names), codes, positions + 1, file_codes)
 
     def _cells(self) -> NDArray[np.uint8]:
         cells = np.array([as_bytes(row) for row in self.rows])
@@ -144,14 +144,15 @@ def join_blocks(lines: list[tuple[str, str]], taxa: int) -> tuple[list[str], lis
     def loosely(name: str) -> str:
         return name.replace(" ", "_").casefold()
 
-    names = check_taxa([name for name, _ in lines[:taxa]])
+    names = [name for name, _ in lines[:taxa]]
+    check_taxa(names)
     parts: dict[str, list[str]] = {name: [] for name in names}
     spellings = {loosely(name): parts[name] for name in names}
     for name, part in lines:
         if name not in parts and loosely(name) not in spellings:
             raise InputError(f"{excerpt(name)} is not among the {taxa} taxa of the first block.")
         (parts[name] if name in parts else spellings[loosely(name)]).append(part)
-    return list(names), ["".join(row) for row in parts.values()]
+    return names, ["".join(row) for row in parts.values()]
 
 
 def squeeze(text: str) -> str:

@@ -84,9 +84,13 @@ def translation_table(body: str) -> dict[str, str]:
     return {entry[0]: entry[1] for entry in entries if entry}
 
 
-def quote(name: str) -> str:
-    """A name as one word of NEXUS or Newick."""
-    return name if re.fullmatch(r"[A-Za-z0-9_.]+", name) else "'" + name.replace("'", "''") + "'"
+def quote(name: str, strict: bool = False) -> str:
+    """A name as one word of NEXUS or Newick. R's ape keeps quotes, so a taxon gets few.
+
+    `strict` quotes all punctuation, as the name of a set needs, where a hyphen makes a range.
+    """
+    bare = r"[A-Za-z0-9_.]+" if strict else r"""[^\s()\[\]{}':;,="\\]+"""
+    return name if re.fullmatch(bare, name) else "'" + name.replace("'", "''") + "'"
 
 
 def unquote(word: str) -> str:

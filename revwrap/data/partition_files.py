@@ -43,7 +43,9 @@ class Sets:
     def of_charsets(self) -> Scheme:
         if not self.charsets:
             raise InputError("has no CHARSET or partition. Define some, or give another file.")
-        return Scheme("charsets", tuple(Definition(name, quote(name)) for name in self.charsets))
+        return Scheme(
+            "charsets", tuple(Definition(name, quote(name, strict=True)) for name in self.charsets)
+        )
 
     def only_scheme(self) -> Scheme:
         """That of a file given for its partitions."""
@@ -206,8 +208,9 @@ def format_partitions(parts: Iterable[Part], columns: NDArray[np.int64] | None =
     charsets, items = [], []
     for part in parts:
         numbers = part.sites + 1 if columns is None else columns[part.sites]
-        charsets.append(f"  charset {quote(part.name)} = {format_columns(numbers)};\n")
+        name = quote(part.name, strict=True)
+        charsets.append(f"  charset {name} = {format_columns(numbers)};\n")
         label = re.sub(r"^(doublet|RJ)(.*)", r"GTR+FO\2[&revwrap=\g<0>]", part.model or "")
-        items.append(f"    {label or quote(part.name)}: {quote(part.name)}")
+        items.append(f"    {label or name}: {name}")
     scheme = "  charpartition scheme =\n" + ",\n".join(items) + ";\n"
     return f"#nexus\nbegin sets;\n{''.join(charsets)}{scheme}end;\n"

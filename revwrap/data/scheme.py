@@ -1,5 +1,6 @@
 """A partitioning scheme as a file words it, and its parts among an alignment's columns."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,6 +35,11 @@ class Scheme:
     definitions: tuple[Definition, ...]
     links: frozenset[str] = frozenset()
     remarks: tuple[str, ...] = ()
+
+    def last_column(self, charsets: Mapping[str, str]) -> int:
+        """The highest that is named by its number."""
+        texts = " ".join([*(d.columns for d in self.definitions), *charsets.values()])
+        return max(map(int, re.findall(r"(?<![\w\\/.'])\d{1,18}(?![\w.'])", texts)), default=0)
 
     def parts(
         self, chosen: NDArray[np.int64], total: int, charsets: Mapping[str, str]

@@ -14,6 +14,8 @@ _SHOWN = 5
 
 
 def check_taxa(names: Sequence[str]) -> tuple[str, ...]:
+    """A tab becomes a space, since it would part the columns of a log."""
+    names = [name.replace("\t", " ") for name in names]
     if len(names) > MAX_TAXA:
         raise InputError(f"{len(names):,} taxa are more than the limit of {MAX_TAXA:,}.")
     if len(names) < 2:

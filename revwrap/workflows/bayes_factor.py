@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +11,6 @@ import pandas as pd
 from cyclopts import Parameter
 from scipy import special
 
-from revwrap.data.alignment import NO_PAIRS
 from revwrap.engine import Engine, Sampling
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis
@@ -27,9 +26,9 @@ from revwrap.runs.seeds import derive_seeds
 from revwrap.selection.stepping_stones import MarginalLikelihood, marginal_likelihood
 from revwrap.settings import (
     AlignmentSource,
-    ColumnSettings,
     CoreSettings,
     EngineSettings,
+    LinkSettings,
     ModelSettings,
     OutputSettings,
     SeedSettings,
@@ -38,18 +37,19 @@ from revwrap.settings import (
 )
 from revwrap.verbs import keywords
 from revwrap.workflows.analyses import build_analysis
+from revwrap.workflows.datasets import load_dataset
+from revwrap.workflows.inputs import load_stems
 from revwrap.workflows.names import default_folder, files_among, source_name
 from revwrap.workflows.result import Converging
+from revwrap.workflows.subsets import wants_doublets
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class BayesFactorSettings(
-    OutputSettings, CoreSettings, SeedSettings, EngineSettings, ColumnSettings
-):
+class BayesFactorSettings(OutputSettings, CoreSettings, SeedSettings, EngineSettings, LinkSettings):
     models: Annotated[list[str], Parameter(consume_multiple=True)]
-    """One model or more, such as GTR+G doublet+G."""
+    """One model or more, such as GTR+G doublet+G. Each applies to every partition."""
     structure: StructureSource | None = None
     """The paired columns, for a doublet model."""
     tree: TreeSource | None = None
@@ -124,63 +124,59 @@ class BayesFactors(Converging):
 def bayes_factor(source: AlignmentSource, settings: BayesFactorSettings) -> BayesFactors:
     """Estimate each model's marginal likelihood by stepping-stone sampling."""
     analyses, engine = _analyses(source, settings), choose_engine(settings)
+    for analysis in analyses.values():
+        engine.require_room(analysis)
     identity = {
         "command": "bayes-factor",
-        "analyses": [analysis_settings(analysis) for analysis in analyses],
+        "analyses": [analysis_settings(analysis) for analysis in analyses.values()],
         "engine": engine.name,
         "engine_version": engine.version,
         **{name: getattr(settings, name) for name in ("stones", "generations", "runs")},
     }
-    name, inputs = (
-        default_folder(source, "bf"),
-        files_among(source, settings.structure, settings.tree),
-    )
+    name = default_folder(source, "bf")
+    inputs = files_among(source, settings.structure, settings.tree, settings.partitions)
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
-        estimates = {a.model.name: _estimate(engine, a, settings, folder) for a in analyses}
+        estimates = {n: _estimate(engine, n, a, settings, folder) for n, a in analyses.items()}
         result = BayesFactors(estimates, engine.name, folder.path, folder.seed)
         folder.write_table("models.csv", result.models)
         folder.write("bayes_factor.json", result.to_json() + "\n")
         sections = [Section("Summary", result.findings()), shown.stones_section(estimates)]
         sizes = settings.runs, settings.stones, settings.generations
-        methods = shown.stepping_stone_methods(analyses, engine, *sizes, folder.seed)
+        methods = shown.stepping_stone_methods(list(analyses.values()), engine, *sizes, folder.seed)
         write_report(folder, f"Bayes factors for {source_name(source)}", sections, methods)
     return result
 
 
-def _analyses(source: AlignmentSource, settings: BayesFactorSettings) -> list[Analysis]:
-    """All on the same cells, which a structure of recoded pairs adds to."""
-    names = (name for names in settings.models for name in names.split(","))
-    models = list(dict.fromkeys(map(Model.parse, names)))
-    paired = any(model.doublet for model in models)
-    if settings.structure is not None and not paired:
+def _analyses(source: AlignmentSource, settings: BayesFactorSettings) -> dict[str, Analysis]:
+    """By the model's name. All are of the same cells, which recoded pairs add to."""
+    given = (name for names in settings.models for name in names.split(","))
+    names = ["/".join(Model.parse(part).name for part in name.split("/")) for name in given]
+    dataset, pairs = load_dataset(source, settings, wants_doublets(*names)), None
+    if wants_doublets(*names):
+        dataset, pairs = load_stems(dataset, settings.structure, DEFAULT)
+    elif settings.structure is not None:
         raise InputError("No model has pairs. Add doublet+G to --models, or leave out --structure.")
-    shared = ("sites", "charset", "structure", "tree", "branch_prior")
-    widest = ModelSettings(
-        model="doublet" if paired else "GTR", **{name: getattr(settings, name) for name in shared}
-    )
-    whole = build_analysis(source, widest)
-    if whole.tree and any(model.free_parameters == 0 for model in models):
-        raise InputError(
-            "JC on a fixed tree has no parameters: `revwrap loglik` gives its marginal likelihood."
-        )
-    return [
-        Analysis.of(
-            whole.alignment, m, whole.priors, whole.pairs if m.doublet else NO_PAIRS, whole.tree
-        )
-        for m in models
-    ]
+    if any(part.model for part in dataset.parts):
+        log.warning("--models takes the place of the models that the partitions' file gives.")
+    dataset = replace(dataset, parts=tuple(replace(part, model=None) for part in dataset.parts))
+    shared = ModelSettings(structure=pairs, tree=settings.tree, branch_prior=settings.branch_prior)
+    return {name: build_analysis(dataset, replace(shared, model=name)) for name in names}
 
 
 def _estimate(
-    engine: Engine, analysis: Analysis, settings: BayesFactorSettings, folder: OutputFolder
+    engine: Engine,
+    name: str,
+    analysis: Analysis,
+    settings: BayesFactorSettings,
+    folder: OutputFolder,
 ) -> MarginalLikelihood:
     """A model that an earlier call finished is read back."""
-    name, finished = analysis.model.name, folder.record.get("finished", {})
+    finished, file_name = folder.record.get("finished", {}), name.replace("/", "_")
     if name not in finished:
         log.info("Sampling %s at %d powers (seed %d).", name, settings.stones + 1, folder.seed)
         seeds, work = derive_seeds(folder.seed, name, settings.runs), folder.reserve(engine.name)
         sampling = Sampling(
-            seeds, settings.generations, DEFAULT, settings.usable_cores, work / name
+            seeds, settings.generations, DEFAULT, settings.usable_cores, work / file_name
         )
         found = marginal_likelihood(engine, analysis, sampling, settings.stones)
         finished[name] = vars(found) | {"stones": found.stones.to_dict("list")}
@@ -188,5 +184,5 @@ def _estimate(
     found = MarginalLikelihood(
         **finished[name] | {"stones": pd.DataFrame(finished[name]["stones"])}
     )
-    folder.write_table(f"stones_{name}.csv", found.stones)
+    folder.write_table(f"stones_{file_name}.csv", found.stones)
     return found

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,7 +67,7 @@ def _read(
         scheme = _own_scheme(own, choice)
     origin, charsets = str(path), own.charsets
     if scheme is None and choice not in _KEYWORDS:
-        origin, sets = str(choice), _read_sets(str(choice), own)
+        origin, sets = str(choice), read_sets(str(choice), own.schemes)
         with naming(origin):
             scheme, charsets = sets.only_scheme(), charsets | sets.charsets
     with naming(path):
@@ -105,9 +105,9 @@ def _own_scheme(own: Sets, choice: str | None) -> Scheme | None:
     return None if choice == "none" or Path(choice).is_file() else own.scheme(choice)
 
 
-def _read_sets(path: str, own: Sets) -> Sets:
+def read_sets(path: str, own_schemes: Iterable[str] = ()) -> Sets:
     if not Path(path).exists():
-        choices = listing(["charsets", "none", *own.schemes])
+        choices = listing(["charsets", "none", *own_schemes])
         raise InputError(f"--partitions {path}: no such file. Give a file, or one of {choices}.")
     text = read_text(path)
     with naming(path):
@@ -174,7 +174,7 @@ def _joined(source: AlignmentSource, choice: str | None) -> Dataset:
         return replace(dataset, parts=parts_by_alphabet(alignment))
     if choice is None or choice == "charsets":
         return dataset
-    sets = _read_sets(choice, Sets())
+    sets = read_sets(choice)
     with naming(choice):
         scheme = sets.only_scheme()
         total = (

@@ -1,31 +1,33 @@
 """The log-likelihood of an alignment on a fixed tree."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from revwrap.data.alignment import NO_PAIRS
 from revwrap.errors import InputError
-from revwrap.models.analysis import Analysis
 from revwrap.report.blocks import Block
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.rescoring import reference_score
 from revwrap.settings import (
     AlignmentSource,
-    ColumnSettings,
     EngineSettings,
+    PartitionSettings,
     PresetSettings,
     RbSettings,
     StructureSource,
     TreeSource,
 )
 from revwrap.verbs import keywords
-from revwrap.workflows.fixed_parameters import ParameterSettings, fix_parameters
-from revwrap.workflows.inputs import load_sites, load_tree, refuse_unused_structure
+from revwrap.workflows.datasets import load_dataset
+from revwrap.workflows.fixed_parameters import FixedParameters, ParameterSettings
+from revwrap.workflows.inputs import load_stems, load_tree
 from revwrap.workflows.result import Result
+from revwrap.workflows.subsets import describe_subsets, wants_doublets
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoglikSettings(RbSettings, PresetSettings, ColumnSettings, ParameterSettings):
+class LoglikSettings(RbSettings, PresetSettings, PartitionSettings, ParameterSettings):
     tree: TreeSource
     """A Newick or NEXUS tree with branch lengths."""
     structure: StructureSource | None = None
@@ -45,6 +47,7 @@ class LogLikelihood(Result):
     engine: str
     sites: int
     pairs: int
+    partitions: list[dict[str, Any]]
 
     def summary(self) -> list[Block]:
         paired = f", of which {2 * self.pairs:,} paired" if self.pairs else ""
@@ -63,17 +66,24 @@ class LogLikelihood(Result):
 @keywords(LoglikSettings)
 def loglik(source: AlignmentSource, settings: LoglikSettings) -> LogLikelihood:
     """Score an alignment on a tree, with fixed parameters."""
-    model, parameters = fix_parameters(settings, paired=settings.structure is not None)
-    refuse_unused_structure(model, settings.structure)
-    if settings.d is not None and not model.doublet:
-        raise InputError(f"{model.name} has no pairs. Add --model doublet+G, or leave out --d.")
-    alignment, pairs = load_sites(source, model, settings.structure, settings, settings.protocol)
-    tree = load_tree(settings.tree, alignment)
-    analysis = Analysis.of(alignment, model, None, pairs, tree)
-    values = [parameters, parameters.of_stems()] if model.doublet else [parameters]
+    fixed, pairs = FixedParameters.read(settings), NO_PAIRS
+    named = settings.model or fixed.stated.shared.get("model")
+    dataset = load_dataset(source, settings, wants_doublets(named))
+    names = [fixed.model_named(part) for part in dataset.parts]
+    if wants_doublets(named, *names) or (settings.structure is not None and not settings.model):
+        dataset, pairs = load_stems(dataset, settings.structure, settings.protocol)
+    tree = load_tree(settings.tree, dataset.alignment)
+    analysis, values = fixed.fix(dataset, pairs)
+    analysis = replace(analysis, tree=tree)
+    for option in ("structure", "d"):
+        if getattr(settings, option) is not None and not len(pairs):
+            raise InputError(
+                f"{analysis.name} has no pairs. Add --model doublet+G, or leave out --{option}."
+            )
     if settings.engine == "reference":
         name, value = "reference", reference_score(analysis, tree, values)
     else:
         engine = choose_engine(EngineSettings(engine=settings.engine, rb=settings.rb))
         name, value = engine.name, engine.log_likelihood(analysis, values)
-    return LogLikelihood(value, model.name, name, alignment.sites, len(pairs))
+    sites, partitions = analysis.alignment.sites, describe_subsets(analysis.subsets)
+    return LogLikelihood(value, analysis.name, name, sites, len(pairs), partitions)

@@ -59,13 +59,13 @@ def script(alignment: AlignmentSource, settings: ScriptSettings) -> Script:
     choices: dict[str, Any] = {
         "runs": settings.runs or settings.protocol.runs,
         "generations": settings.generations,
-        "paper": settings.protocol.authors_moves,
     }
-    identity = {"command": "script", **analysis_settings(analysis), **choices}
+    paper = settings.protocol.authors_moves
+    identity = {"command": "script", **analysis_settings(analysis), **choices, "paper": paper}
     inputs = files_among(alignment, settings.structure, settings.tree, settings.partitions)
     default = default_folder(alignment, "script")
     with claim_folder(settings, default, identity, seed=settings.seed, inputs=inputs) as folder:
-        files = script_files(analysis, seed=folder.seed, **choices)
+        files = script_files(analysis, seed=folder.seed, preset=settings.protocol, **choices)
         write_script(folder, files, settings.overwrite)
     return Script(folder.path, analysis.name, list(files))
 

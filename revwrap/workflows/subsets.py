@@ -93,3 +93,8 @@ def with_pairs(subsets: Sequence[Subset], pairs: Pairs, dataset: Dataset) -> tup
             "The doublet model gives %s the rates and frequencies of GTR.", listing(widened)
         )
     return tuple(result)
+
+
+def describe_subsets(subsets: Sequence[Subset]) -> list[dict[str, str | int]]:
+    """For JSON."""
+    return [{"name": s.name, "model": s.model.name, "sites": len(s.sites)} for s in subsets]
