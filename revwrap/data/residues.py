@@ -77,7 +77,9 @@ def protein_groups(
     judged = list(zip(groups, unlike_dna, strict=True))
     if not any(unlike and amino_only[group].any() for group, unlike in judged):
         return []
-    protein = [g for g, unlike in judged if unlike or np.count_nonzero(known[g]) < _SHORTEST_DNA]
+    is_long = [np.count_nonzero(known[group]) >= _SHORTEST_DNA for group in groups]
+    has_dna = any(long and not unlike for long, unlike in zip(is_long, unlike_dna, strict=True))
+    protein = [group for group, unlike in judged if unlike or not has_dna]
     for group in protein:
         filled = group[known[group] > 0]
         _refuse_dna_within(filled, ~amino_only[filled] & (2 * bases[filled] >= known[filled]))
