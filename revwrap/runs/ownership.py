@@ -90,7 +90,8 @@ class Removal:
         home = self.folder.resolve()
         taken = {home / path.relative_to(self.folder) for path in self.ours | self.doubtful}
         for source in inputs:
-            if not taken.isdisjoint([real := Path(source).resolve(), *real.parents]):
+            real = Path(source).resolve()
+            if not taken.isdisjoint([real, *real.parents]):
                 raise InputError(
                     f"Overwriting {self.folder} would delete {source}. Give another -o."
                 )

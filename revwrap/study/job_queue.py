@@ -24,7 +24,7 @@ _QUEUEING_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 _ROLES = ("client", "scheduler", "worker")
 _GIGABYTES_A_CORE = 2
 # Dask's status pages ask for no credentials, and cannot be switched off altogether.
-_HTTP_ADDRESS = "127.0.0.1:0"
+_HTTP_ADDRESS, _HTTP_ROUTES = "127.0.0.1:0", "distributed.scheduler.http.routes"
 _POLL_SECONDS, _RETRY_SECONDS = 0.5, 60
 
 
@@ -92,7 +92,8 @@ class JobQueue:
                 "Set shared_temp_directory to a folder that every node can read."
             ) from None
         with private:
-            made, files = Security.temporary(), {}
+            made = Security.temporary()
+            files: dict[str, str] = {}
             for part in ("key", "cert"):
                 file = Path(private.name, f"{part}.pem").absolute()
                 file.touch(0o600)
@@ -109,8 +110,7 @@ class JobQueue:
             arguments = ["--no-dashboard", "--dashboard-address", _HTTP_ADDRESS]
             arguments += self._option("worker_extra_args") or []
             ours = {"scheduler_options": scheduler, "worker_extra_args": arguments}
-            pages = {} if scheduler["dashboard"] else {"distributed.scheduler.http.routes": []}
-            with dask.config.set(pages):
+            with dask.config.set({} if scheduler["dashboard"] else {_HTTP_ROUTES: ()}):
                 return self.kind(**self.options | ours, security=security)
         except (TypeError, ValueError, RuntimeError) as error:
             reason = str(error).partition(" Very likely")[0]
