@@ -3,21 +3,21 @@
 from pathlib import Path
 
 import revwrap
-from revwrap.settings import given
+from revwrap.settings import given, one_or_more
 from revwrap.workflows.result import Result
 from revwrap.workflows.run import RunSettings
 from revwrap.workflows.script import ScriptSettings
 
 
-def script(alignment: Path, /, *, settings: ScriptSettings | None = None) -> Result:
+def script(alignment: list[Path], /, *, settings: ScriptSettings | None = None) -> Result:
     """Write a RevBayes script and its data, to edit and to run with rb alone.
 
     Parameters
     ----------
     alignment
-        FASTA, NEXUS, PHYLIP, Stockholm or Clustal.
+        FASTA, NEXUS, PHYLIP, Stockholm or Clustal. Several files are joined, one partition each.
     """
-    return revwrap.script(alignment, **given(settings))
+    return revwrap.script(one_or_more(alignment), **given(settings))
 
 
 def run(script: Path, /, *, settings: RunSettings | None = None) -> Result:

@@ -11,6 +11,8 @@ from revwrap.data.alphabet import Alphabet
 from revwrap.data.arrays import Floats
 from revwrap.data.tree import Tree
 
+ALL = "all data"
+
 Unseen = Literal["", "constant", "uninformative"]
 
 
@@ -72,3 +74,16 @@ class DataSet:
         masks, cells = np.unique(self.masks, return_inverse=True)
         single = [m.bit_length() - 1 if m.bit_count() == 1 else NO_STATE for m in masks.tolist()]
         return np.array(single, dtype=np.uint8)[cells].reshape(self.masks.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class SampledModel:
+    """A process for each data set, and the log-likelihoods that were logged.
+
+    `logged` is by the data set's name, with ALL for their sum. `run` is 1-based.
+    """
+
+    run: int
+    iteration: int
+    processes: list[Process]
+    logged: dict[str, float]

@@ -50,18 +50,23 @@ class Launcher:
         self._group: int | None = None
         self._stopped = False
 
+    @property
+    def stopped(self) -> bool:
+        return self._stopped
+
     def map(
         self,
         work: Callable[[Item], Outcome],
         items: Sequence[Item],
         cores: int = 1,
         timeout: float | None = None,
+        spent: float = 0,
     ) -> list[Outcome]:
         """Call `work`, which may call `run`, on each item. The first failure stops the rest."""
         with ThreadPoolExecutor(cores) as pool, _doomed_process_group() as self._group:
             try:
                 futures = [pool.submit(work, item) for item in items]
-                done, unfinished = wait(futures, timeout, FIRST_EXCEPTION)
+                done, unfinished = wait(futures, timeout and timeout - spent, FIRST_EXCEPTION)
                 for future in done:
                     future.result()
                 if unfinished:

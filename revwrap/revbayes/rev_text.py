@@ -1,4 +1,4 @@
-"""Reading and changing the text of a user's Rev script. Every change keeps the line numbers."""
+"""Changing the text of a user's Rev script. Every change keeps the line numbers."""
 
 import logging
 import re
@@ -6,30 +6,62 @@ from collections.abc import Iterator, Mapping
 
 from revwrap.revbayes.processes import ENDING
 from revwrap.revbayes.rendering import rev_literal
-
-NAME = r"[A-Za-z][A-Za-z0-9_]*"
-
-_TEXT_OR_COMMENT = r'"(?:[^"\\\n]|\\.)*"|#.*'
-_INNERMOST_BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
-_ASSIGNMENT = rf"(?<![\w.])({NAME})[ \t]*(?:=|<-)(?!=)[ \t]*([^;\n}}]*[^;\s}}])"
-_LOOP_OR_FUNCTION = r"\b(?:for|while|function|procedure)\b[^{\n]*(\s*\{)?"
+from revwrap.revbayes.rev_syntax import Node, parse
 
 log = logging.getLogger(__name__)
 
 
-def code_only(script: str) -> str:
-    return re.sub(_TEXT_OR_COMMENT, "", script)
+class Editor:
+    """A script with some nodes replaced. Replace the inner ones first."""
+
+    def __init__(self, text: str, tree: Node) -> None:
+        self.text, self.tree = text, tree
+        self._replaced: dict[Node, str] = {}
+        self._parents = {part: node for node in tree.walk() for part in node.parts}
+
+    def __str__(self) -> str:
+        return self.of(self.tree)
+
+    def of(self, node: Node, replaced: Mapping[Node, str] | None = None) -> str:
+        """A node's text as edited, and with any further replacements."""
+        changes = self._replaced | dict(replaced or {})
+        pieces, done = [], node.start
+        latest_first = reversed(changes)
+        for inner in sorted(latest_first, key=lambda inner: (inner.start, -inner.end)):
+            if done <= inner.start < node.end and inner.end <= node.end:
+                pieces += [self.text[done : inner.start], changes[inner]]
+                done = inner.end
+        return "".join([*pieces, self.text[done : node.end]])
+
+    def on_one_line(self, node: Node, replaced: Mapping[Node, str] | None = None) -> str:
+        return re.sub(r"\s*[\r\n]\s*", " ", self.of(node, replaced))
+
+    def replace(self, node: Node, text: str) -> None:
+        lost = self.text.count("\n", node.start, node.end) - text.count("\n")
+        self._replaced[node] = text + "\n" * lost
+
+    def add_argument(self, call: Node, argument: str) -> None:
+        self._replaced[Node("", "", call.end - 1, call.end - 1)] = f", {argument}"
+
+    def statement(self, node: Node) -> Node:
+        """The innermost statement that holds a node."""
+        while self._parents[node].kind != "block":
+            node = self._parents[node]
+        return node
+
+    def replace_statement(self, statement: Node, *statements: str) -> None:
+        self.replace(statement, "; ".join(statements))
+        if self._parents[statement].word != "{":
+            self.replace(statement, f"{{ {self._replaced[statement]} }}")
 
 
-def texts_in(script: str) -> list[str]:
-    return [found[1:-1] for found in re.findall(_TEXT_OR_COMMENT, script) if found[0] == '"']
-
-
-def adapted(script: str) -> str:
+def adapt(editor: Editor) -> None:
     """Make seed() do nothing, and q() report a finished script."""
-    ours = {"seed": "revwrap_seed", "quit": f"if (TRUE) {{ {ENDING} }}"}
-    calls = rf"{_TEXT_OR_COMMENT}|(?<![\w.])(?:(?P<seed>seed(?=\s*\())|(?P<quit>q(?:uit)? *\( *\)))"
-    return re.sub(calls, lambda call: ours[call.lastgroup] if call.lastgroup else call[0], script)
+    for call in editor.tree.calls("seed"):
+        editor.replace(call, f"revwrap_{editor.of(call)}")
+    for call in editor.tree.calls("q", "quit"):
+        if not call.parts and editor.statement(call) is call:
+            editor.replace_statement(call, f"if (TRUE) {{ {ENDING} }}")
 
 
 def with_values(script: str, variables: Mapping[str, object]) -> str:
@@ -37,54 +69,22 @@ def with_values(script: str, variables: Mapping[str, object]) -> str:
 
     So is an assignment in a loop or a function, where the name may mean something else.
     """
-    outline = _outline(script)
-    outer = list(_assignments(_without_bodies(outline)))
-    for name in variables.keys() & {name for name, *_ in {*_assignments(outline)} - {*outer}}:
+    editor, kept = Editor(script, parse(script)), set()
+    for name, value, repeated in _assignments(editor.tree, repeated=False):
+        if name not in variables:
+            continue
+        if repeated:
+            kept.add(name)
+        elif not any((node.kind, node.word) == ("name", name) for node in value.walk()):
+            editor.replace(value, rev_literal(variables[name]))
+    for name in sorted(kept):
         log.warning("--set does not change what a loop or a function assigns to %s.", name)
-    for name, start, end in reversed(outer):
-        value = script[start:end]
-        updates = re.search(rf"(?<![\w.]){name}\b(?!\s*(?:\(|=(?!=)))", code_only(value))
-        if name in variables and not updates:
-            lines = "\n" * value.count("\n")
-            script = script[:start] + rev_literal(variables[name]) + lines + script[end:]
-    return script
+    return str(editor)
 
 
-def absolute_output_line(script: str, before: str = "") -> int | None:
-    """Where a monitor or setwd() gets an absolute path, perhaps by a variable set `before`."""
-    starts, whole = {r'"(?:[/~]|[A-Za-z]:[/\\]|\\\\)'}, f"{before}\n{script}"
-    for name, start, end in _assignments(_outline(whole)):
-        absolute = re.match("|".join(starts), whole[start:end])
-        (starts.add if absolute else starts.discard)(rf"{name}\b")
-    uses = rf"\b(setwd\(|mn\w+\((?:[^()]|\([^()]*\))*?filename\s*=)\s*(?:{'|'.join(starts)})"
-    uncommented = re.sub(_TEXT_OR_COMMENT, lambda part: part[0] * (part[0][0] == '"'), script)
-    found = re.search(uses, uncommented)
-    return uncommented.count("\n", 0, found.end()) + 1 if found else None
-
-
-def _outline(script: str) -> str:
-    """Of the same length, with comments, texts and whatever is in brackets blanked out."""
-
-    def blank(part: re.Match[str]) -> str:
-        return (" " if part[0][0] == "#" else '"') * len(part[0])
-
-    outline, changes = re.sub(_TEXT_OR_COMMENT, blank, script), 1
-    while changes:
-        outline, changes = re.subn(_INNERMOST_BRACKETS, blank, outline)
-    return re.sub(r"\belse\b", ";   ", outline)
-
-
-def _without_bodies(outline: str) -> str:
-    while opening := re.search(_LOOP_OR_FUNCTION, outline):
-        end, depth = opening.end(), int(bool(opening[1]))
-        while depth and end < len(outline):
-            depth += {"{": 1, "}": -1}.get(outline[end], 0)
-            end += 1
-        outline = outline[: opening.start()].ljust(end, ";") + outline[end:]
-    return outline
-
-
-def _assignments(outline: str) -> Iterator[tuple[str, int, int]]:
-    """Each variable assigned, and where its value starts and ends."""
-    for found in re.finditer(_ASSIGNMENT, outline):
-        yield found[1], *found.span(2)
+def _assignments(node: Node, repeated: bool) -> Iterator[tuple[str, Node, bool]]:
+    if node.kind == "assign" and node.word in ("=", "<-") and node.parts[0].kind == "name":
+        yield node.parts[0].word, node.parts[1], repeated
+    elif node.kind in ("block", "if", "for", "while", "function"):
+        for part in node.parts:
+            yield from _assignments(part, repeated or node.kind not in ("block", "if"))

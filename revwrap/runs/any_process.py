@@ -1,16 +1,38 @@
-"""Simulating from any Process, by the very probabilities that re-scoring has confirmed."""
+"""Re-scoring any Process, and simulating from it by the same probabilities."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from revwrap.data.alignment import NO_STATE
-from revwrap.data.process import Process
+from revwrap.data.process import ALL, DataSet, Process, SampledModel
 from revwrap.errors import InputError
 from revwrap.likelihood.simulation import Categories, evolve
-from revwrap.reference import transitions
+from revwrap.progress import progress
+from revwrap.reference import score, transitions
 
 _FEWEST_TRIES = 256
 _MOST_ROUNDS = 10_000
+
+
+def rescore_models(data_sets: Sequence[DataSet], samples: Sequence[SampledModel]) -> pd.DataFrame:
+    """A table for `Rescoring`. A sample's row has its sum, and its worst difference of any kind."""
+    characters = [data.masks.T.tolist() for data in data_sets]
+    rows, distinct = [], dict.fromkeys(samples)
+    with progress("Re-scoring", len(distinct)) as advance:
+        for sample in distinct:
+            scores = map(score, characters, sample.processes)
+            own = dict(zip((data.name for data in data_sets), scores, strict=True))
+            own[ALL] = math.fsum(own.values())
+            differences = np.array([value - own[name] for name, value in sample.logged.items()])
+            worst = differences[np.abs(differences).argmax()]
+            logged = sample.logged[ALL] if ALL in sample.logged else sum(sample.logged.values())
+            rows.append((sample.run, sample.iteration, logged, own[ALL], worst))
+            advance(1)
+    return pd.DataFrame(rows, columns=["run", "iteration", "logged", "reference", "difference"])
 
 
 def simulate(

@@ -3,7 +3,10 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping
+import logging
+import math
+import time
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,23 +14,35 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from revwrap.data.logs import read_chains
+from revwrap.diagnostics.convergence import assess
 from revwrap.errors import InputError
 from revwrap.report.blocks import Block
+from revwrap.revbayes.captured import capture_status
 from revwrap.revbayes.program import Program
-from revwrap.revbayes.user_script import UserScript, run_script
+from revwrap.revbayes.script_analyses import Analyses
+from revwrap.revbayes.script_runs import ScriptRunner
+from revwrap.revbayes.user_script import UserScript
 from revwrap.runs.folder import claim_folder, file_checksum
+from revwrap.runs.posterior import next_length
 from revwrap.runs.seeds import derive_seeds
 from revwrap.settings import CoreSettings, OutputSettings, PathSource, RbSettings, SeedSettings
 from revwrap.verbs import keywords
 from revwrap.workflows.diagnose import Diagnosis, diagnose
-from revwrap.workflows.logged_runs import BurninSettings
+from revwrap.workflows.logged_runs import BurninSettings, load_logs
 from revwrap.workflows.result import Result
+from revwrap.workflows.script_folders import script_chains
 
 if TYPE_CHECKING:
     Variables = Mapping[str, object] | list[str]
 else:
     Variables = list[str]
+
+_MOST_GENERATIONS = 2**31 - 1
+_FIRST_SAMPLES = 200
+_MOST_SAMPLES = 50_000
+_LEAST_GROWTH = 1.4  # each extension repeats the script's own summaries
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +51,22 @@ class RunSettings(OutputSettings, BurninSettings, CoreSettings, SeedSettings, Rb
     """NAME=VALUE, once for each variable. A value is JSON if it reads as JSON, and else text."""
     runs: int = 2
     """How many times to run the script, each with its own seed."""
+    generations: int | None = None
+    """Run this many generations, whatever the script says. Shorter runs in the folder go on."""
+    until_converged: bool = False
+    """Run until the logs have converged, whatever the script says."""
+    max_generations: int | None = None
+    """With --until-converged: give up at this length."""
     timeout: float | None = None
     """Stop with an error after this many seconds in all."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require_count("runs", 1, 64)
+        self._require_count("generations", 1, _MOST_GENERATIONS)
+        self._require_count("max_generations", self.generations or 1, _MOST_GENERATIONS)
+        if self.max_generations and not self.until_converged:
+            raise InputError("--max-generations needs --until-converged. Or give --generations.")
         if self.timeout is not None and not 0 < self.timeout < 1e9:
             raise InputError(f"--timeout must be a positive number of seconds, not {self.timeout}.")
 
@@ -54,11 +79,21 @@ class RunSettings(OutputSettings, BurninSettings, CoreSettings, SeedSettings, Rb
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScriptRuns(Result):
-    """`diagnosis` is None if the script wrote no MCMC output."""
+    """`diagnosis` is None if there was nothing to diagnose, and then `why_undiagnosed` says so."""
 
     folder: Path
     seeds: dict[Path, int]
     diagnosis: Diagnosis | None
+    generations: int | None
+    why_undiagnosed: str
+
+    @property
+    def captured(self) -> bool:
+        return all(capture_status(folder) is None for folder in self.seeds)
+
+    @property
+    def why_not_captured(self) -> str | None:
+        return next(filter(None, map(capture_status, self.seeds)), None)
 
     @property
     def exit_status(self) -> int:
@@ -66,49 +101,118 @@ class ScriptRuns(Result):
 
     def summary(self) -> list[Block]:
         finished = f"The script ran to its end. Each run's files are in {self.folder}/run_N."
-        if self.diagnosis is None:
-            return [finished, "It left no MCMC log there, so there is nothing to diagnose."]
-        return [finished, *self.diagnosis.summary()]
+        blocks = [
+            finished,
+            *(self.diagnosis.summary() if self.diagnosis else [self.why_undiagnosed]),
+        ]
+        if self.captured:
+            return [
+                *blocks,
+                f"The model was captured for `revwrap validate {self.folder}` and "
+                f"`revwrap check --from {self.folder}`.",
+            ]
+        reason = self.why_not_captured
+        return [*blocks, f"The model was not captured, because {reason}."] if reason else blocks
 
     def as_dict(self) -> dict[str, Any]:
         runs = [{"folder": folder, "seed": seed} for folder, seed in self.seeds.items()]
         diagnosis = self.diagnosis.as_dict() if self.diagnosis else {"converged": None}
-        return {**diagnosis, "folder": self.folder, "script_runs": runs}
+        return diagnosis | {
+            "folder": self.folder,
+            "script_runs": runs,
+            "generations": self.generations,
+            "captured": self.captured,
+            "why_not_captured": self.why_not_captured,
+        }
 
 
 @keywords(RunSettings)
 def run(script: PathSource, settings: RunSettings) -> ScriptRuns:
     """Run a Rev script, or a Jinja template of one, as `rb` would from the working directory."""
     path = Path(script)
-    source = UserScript.read(path, settings.values, Path.cwd())
-    program = Program.find(settings.rb)
     default = f"{path.name.split('.')[0]}.runs"
-    output = Path(settings.output or default).resolve()
-    inputs = tuple(p for p in source.inputs if not _is_result(source.home / p, output))
-    source = dataclasses.replace(source, inputs=inputs)
-    # Files with absolute paths may be too large to read.
-    states = [(p, p.stat().st_size, p.stat().st_mtime_ns) for p in source.absolute_inputs]
-    stamps = [repr(state) for state in states if not _is_result(state[0], output)]
-    contents = [source.assignments, source.text, *map(file_checksum, inputs), *stamps]
+    source = UserScript.read(path, settings.values, Path.cwd())
+    source = _without_results(source, Path(settings.output or default).resolve())
+    analyses, most_burnin = Analyses(source.outline), None
+    if (settings.generations or settings.until_converged) and not analyses.steps("run"):
+        raise InputError(f"No MCMC was found in {path}, so its length cannot be set.")
+    if settings.generations and not settings.until_converged:
+        most_burnin = settings.generations * analyses.has_burnin_over(settings.generations) or None
+    program = Program.find(settings.rb)
     identity = {
         "command": "run",
-        "script_or_inputs_sha256": hashlib.sha256("\0".join(contents).encode()).hexdigest(),
+        "script_or_inputs_sha256": _checksum(source),
         "runs": settings.runs,
         "revbayes_version": program.version,
+        "shortened_burnin": most_burnin,
     }
-    read = [path, *inputs]
+    read = [path, *source.inputs]
     with claim_folder(settings, default, identity, seed=settings.seed, inputs=read) as folder:
         drawn = derive_seeds(folder.seed, "script", settings.runs)
         seeds = {folder.reserve(f"run_{number}"): seed for number, seed in enumerate(drawn, 1)}
-        run_script(program, source, seeds, settings.usable_cores, settings.timeout)
-        chains = [chain for place in seeds if (logs := _logs(place)) for chain in read_chains(logs)]
-        report = folder.reserve("diagnosis")
-        diagnosis = (
-            diagnose(chains, burnin=settings.burnin, output=report, overwrite=True)
-            if chains
-            else None
+        runner = ScriptRunner(program, source, seeds, lambda p: folder.clear(p.name), most_burnin)
+        if settings.until_converged:
+            _run_until_converged(runner, settings)
+        else:
+            runner.run(settings.generations, settings.usable_cores, settings.timeout)
+        reached = min(map(runner.reached, seeds))
+        if reached < math.inf and reached > (settings.generations or analyses.length or reached):
+            log.info("The runs in %s have %s generations.", folder.path, f"{reached:,}")
+        diagnosis, problem = None, "It left no MCMC log there, so there is nothing to diagnose."
+        try:
+            if chains := script_chains(seeds):
+                report = folder.reserve("diagnosis")
+                diagnosis = diagnose(chains, burnin=settings.burnin, output=report, overwrite=True)
+        except InputError as error:
+            problem = f"Its logs were not diagnosed: {error}"
+    generations = int(reached) if reached < math.inf else None
+    return ScriptRuns(folder.path, seeds, diagnosis, generations, problem)
+
+
+def _run_until_converged(runner: ScriptRunner, settings: RunSettings) -> None:
+    analyses, started = runner.analyses, time.monotonic()
+    if any(call.node.word == "powerPosterior" for call in analyses.made):
+        raise InputError("--until-converged cannot judge power posteriors. Use --generations.")
+    first = _FIRST_SAMPLES * analyses.logging_interval
+    first = settings.generations or min(first, analyses.length or first)
+    cap = settings.max_generations or max(
+        _MOST_SAMPLES * analyses.logging_interval, 10 * max(first, analyses.length or 0)
+    )
+    reached = [length for length in map(runner.reached, runner.seeds) if length < math.inf]
+    generations = int(max([min(first, cap), *reached]))
+    while True:
+        spent = time.monotonic() - started
+        runner.run(generations, settings.usable_cores, settings.timeout, spent)
+        chains = script_chains(runner.seeds)
+        if not chains:
+            raise InputError("--until-converged needs a log to judge. Add mnModel to the monitors.")
+        convergence = assess(load_logs(chains, settings.burnin).chains, "default")
+        short = len(chains[0].trace) < _FIRST_SAMPLES
+        hopeless = math.isinf(convergence.growth) and not short
+        if convergence.converged or generations >= cap or hopeless:
+            return
+        longer = min(cap, next_length(generations, max(convergence.growth, _LEAST_GROWTH)))
+        reason = convergence.problems[0].finding
+        log.info(
+            "After %s generations %s; going on to %s.", f"{generations:,}", reason, f"{longer:,}"
         )
-    return ScriptRuns(folder.path, seeds, diagnosis)
+        generations = longer
+
+
+def _without_results(script: UserScript, output: Path) -> UserScript:
+    def kept(paths: Iterable[Path]) -> tuple[Path, ...]:
+        return tuple(path for path in paths if not _is_result(script.home / path, output))
+
+    return dataclasses.replace(
+        script, inputs=kept(script.inputs), absolute_inputs=kept(script.absolute_inputs)
+    )
+
+
+def _checksum(script: UserScript) -> str:
+    """Files with absolute paths may be too large to read."""
+    stamps = [repr((p, p.stat().st_size, p.stat().st_mtime_ns)) for p in script.absolute_inputs]
+    contents = [script.assignments, script.main.text, *map(file_checksum, script.inputs), *stamps]
+    return hashlib.sha256("\0".join(contents).encode()).hexdigest()
 
 
 def _assignment(text: str) -> tuple[str, object]:
@@ -127,13 +231,3 @@ def _is_result(path: Path, output: Path) -> bool:
         for folder in path.resolve().parents
         if not Path.cwd().is_relative_to(folder)
     )
-
-
-def _logs(folder: Path) -> list[Path]:
-    """The files that begin as RevBayes's monitors do, whatever the script called them."""
-    logs = []
-    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-        with path.open("rb") as file:
-            if file.read(16).startswith((b"Iteration", b'{"fields"', b"#RevBayes")):
-                logs.append(path)
-    return logs

@@ -1,6 +1,7 @@
 import pytest
 
-from revwrap.revbayes.rev_text import absolute_output_line, with_values
+from revwrap.revbayes.rev_syntax import parse
+from revwrap.revbayes.rev_text import Editor, adapt, with_values
 
 
 @pytest.mark.parametrize(
@@ -25,17 +26,47 @@ def test_a_set_value_replaces_the_scripts_own_and_nothing_else(script, expected)
     assert with_values(script, {"n": 7}) == (expected or script)
 
 
+def shape(node):
+    return (
+        f"({node.word or node.kind} {' '.join(map(shape, node.parts))})"
+        if node.parts
+        else node.word
+    )
+
+
 @pytest.mark.parametrize(
-    ("script", "before", "line"),
+    ("script", "expected"),
     [
-        ('m = mnModel(\n  printgen=f(1),\n  filename="/a.log")', "", 3),
-        ('out = "/a"\nstem <- out + "/b"\nm = mnFile(x, filename=stem + ".log")', "", 3),
-        ('m = mnModel(filename=out + ".log")', 'out = "~/a"', 1),
-        ('f = "/a.nex"\nf = "out"\nm = mnModel(filename=f)', "", None),
-        ('setwd("/a")', "", 1),
-        ('data = "/a"\nread(filename="/b")\nm = mnModel(filename=database)', "", None),
-        ('m = v(mnScreen(), read(filename="/b"))\n# mnModel(filename="/a")', "", None),
+        ("a <- -b^2 + c * d", "(<- a (+ (- (^ b 2)) (* c d)))"),
+        ("a = b = 1:n - 1", "(= a (= b (- (: 1 n) 1)))"),
+        ("x[i++] ~ f(1e-3,\n  y=.5)", "(~ (index x (++ i)) (f (argument 1e-3) (y .5)))"),
+        ("Q := f(a) |>\n g(b)", "(:= Q (g (argument (f (argument a))) (argument b)))"),
+        (r'a.b()[1].c("#\"\;")', '(c (index (b a) 1) (argument #"))'),
+        ("if (a) b else if (c) {d; e}", "(if a (block b) (block (if c ({ d e))))"),
+        ("function Real[] f(Real[] x, n=2) x", "(f x (n 2) (block x))"),
     ],
 )
-def test_output_to_an_absolute_path_is_found(script, before, line):
-    assert absolute_output_line(script, before) == line
+def test_statements_are_parsed_as_revbayes_parses_them(script, expected):
+    assert [shape(node) for node in parse(script).parts] == [expected]
+
+
+def test_a_line_that_is_not_rev_is_passed_over():
+    kinds = [node.kind for node in parse("a = (1\n?help me\nb = 2\n}").parts]
+    assert kinds == ["unread", "unread", "assign", "unread"]
+
+
+def test_arguments_bind_by_label_then_by_its_start_then_in_order():
+    (call,) = parse("f(1, root=2, 3, Q=4)").parts
+    bound = call.bind(["tree", "Q", "rootFrequencies", "rate"])
+    given = {name: argument.parts[0].word for name, argument in bound.items()}
+    assert given == {"tree": "1", "Q": "4", "rootFrequencies": "2", "rate": "3"}
+
+
+def test_only_real_calls_of_seed_and_quit_are_changed():
+    script = 'seed(\n1); x.seed(2); print("q()") # q()\nif (a) q() else b = q(1)'
+    editor = Editor(script, parse(script))
+    adapt(editor)
+    assert str(editor) == (
+        'revwrap_seed(\n1); x.seed(2); print("q()") # q()\n'
+        'if (a) { if (TRUE) { print("revwrap: end of script"); q() } } else b = q(1)'
+    )

@@ -1,0 +1,160 @@
+"""Run and validate every analysis in RevBayes's tutorials that has a dnPhyloCTMC.
+
+Usage: python benchmarks/tutorials.py TUTORIALS WORK [PATTERN]
+
+TUTORIALS is the tutorials/ folder of github.com/revbayes/revbayes.github.io. Results go to
+WORK/results.jsonl, and a script that has a result there is not run again. Each analysis is cut to
+a few generations, and run a second time with none of revwrap's additions, to compare the logs.
+"""
+
+import json
+import logging
+import os
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+import revwrap
+from revwrap.errors import InputError, RevwrapError
+from revwrap.revbayes.capture import phylogenetic_draws
+from revwrap.revbayes.processes import Job, run_alone
+from revwrap.revbayes.program import Program
+from revwrap.revbayes.script_analyses import Analyses, labelled
+from revwrap.revbayes.script_launch import Launch
+from revwrap.revbayes.script_runs import monitor_files
+from revwrap.revbayes.user_script import Edition, UserScript
+from revwrap.workflows.script_folders import read_captured, rescore_captured
+
+GENERATIONS = 4
+SECONDS = float(os.environ.get("SECONDS_EACH", "120"))
+KINDS = {
+    "cladogenesis or character histories": r"dnPhyloCTMC\w+",
+    "fossils": r"dn(FBD|Fossil|BDST|BirthDeathSampling)\w*",
+    "codons or PoMo": r"fn\w*(Codon|PoMo|FMutSel|MutSel|dNdS)\w*",
+}
+LIMITS = {"printgen": 1, "sampleFreq": 1, "cats": 2, "tuningInterval": 2}
+
+
+def kind_of(script: UserScript) -> str:
+    calls = script.outline.calls
+    for kind, pattern in KINDS.items():
+        if any(re.fullmatch(pattern, call.node.word) for call in calls):
+            return kind
+    draws = script.outline.named("dnPhyloCTMC")
+    types = {t for c in draws if (n := labelled(c.node, "type")) for t in script.outline.texts(n)}
+    if types - {"DNA"}:
+        return "morphology or other discrete states"
+    if not script.outline.named("dnUniformTopology", "dnUniformTopologyBranchLength"):
+        return "DNA on a clock or a given tree"
+    targets = {draw.parts[0].variable for draw in phylogenetic_draws(script.outline)}
+    return "DNA, partitioned" if len(targets) > 1 or draws[0].repeated else "DNA, one partition"
+
+
+def shorten(script: UserScript) -> None:
+    """Log every generation and use few stones, in a copy of the tutorial."""
+    edition = Edition(script)
+    for call in {call.node for call in script.outline.calls}:
+        for argument in call.arguments:
+            if argument.word in LIMITS:
+                edition[argument].replace(argument.parts[0], str(LIMITS[argument.word]))
+    for file, editor in edition.editors.items():
+        (script.home / file.path).write_text(str(editor))
+
+
+def same_without_additions(script: UserScript, folder: Path, seed: int) -> bool:
+    plain, program = Path("plain").absolute(), Program.find()
+    launch = Launch(program, script, plain, seed, GENERATIONS, GENERATIONS, failure="compared")
+    for path in script.inputs:
+        (launch.place / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, launch.place / path)
+    for path, text in launch.files().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    run_alone(program, Job(launch.place, "launch.Rev", launch.opening))
+    logs = [log for log in monitor_files(plain) if log.relative_to(plain) not in script.inputs]
+    return all(log.read_bytes() == (folder / log.relative_to(plain)).read_bytes() for log in logs)
+
+
+def notices_a_change(folder: Path) -> bool:
+    """Make the branch above one tip of one sample 1% longer."""
+    captured = read_captured(folder)
+    (sample,) = captured.spaced(1, 0)
+    process = sample.processes[0]
+    lengths = process.tree.lengths.copy()
+    lengths[lengths[: len(process.tree.taxa)].argmax()] *= 1.01
+    sample.processes[0] = replace(process, tree=replace(process.tree, lengths=lengths))
+    return not rescore_captured(captured, [sample]).agrees
+
+
+def survey(name: Path) -> dict[str, object]:
+    main = Path(name.name)
+    shutil.copyfile(name, main)
+    shorten(UserScript.read(main, {}, Path.cwd()))
+    try:
+        runs = revwrap.run(
+            main, runs=1, seed=1, generations=GENERATIONS, timeout=SECONDS, output="o"
+        )
+    except RevwrapError as error:
+        outcome = "too slow" if "--timeout" in str(error) else "fails in RevBayes"
+        return {"outcome": outcome, "message": str(error)}
+    ((folder, seed),) = runs.seeds.items()
+    try:
+        validation = revwrap.validate(runs.folder, samples=4)
+    except InputError as error:
+        return {"outcome": "refused", "message": str(error)}
+    return {
+        "outcome": "validated" if validation.agrees else "disagrees",
+        "difference": validation.rescoring.largest_difference,
+        "message": "; ".join(validation.not_validated.values()),
+        "notices_a_change": notices_a_change(runs.folder),
+        "same_logs": same_without_additions(UserScript.read(main, {}, Path.cwd()), folder, seed),
+    }
+
+
+def analyses_in(tutorials: Path) -> Iterator[tuple[Path, Path, str]]:
+    for home in sorted(filter(Path.is_dir, tutorials.iterdir())):
+        for path in sorted(home.rglob("*.[Rr]ev")):
+            try:
+                script = UserScript.read(path, {}, home)
+            except InputError:
+                continue
+            phylogenetic = any(c.node.word.startswith("dnPhyloCTMC") for c in script.outline.calls)
+            if phylogenetic and Analyses(script.outline).steps("run"):
+                yield home, path, kind_of(script)
+
+
+def main(source: str, scratch: str, pattern: str = "") -> None:
+    logging.disable(logging.WARNING)
+    tutorials, work = Path(source).resolve(), Path(scratch).resolve()
+    work.mkdir(exist_ok=True)
+    results = work / "results.jsonl"
+    results.touch()
+    done = {json.loads(line)["script"] for line in results.read_text().splitlines()}
+    for home, path, kind in analyses_in(tutorials):
+        name = str(path.relative_to(tutorials))
+        if name in done or not re.search(pattern, name):
+            continue
+        copy = work / name.replace("/", "-")
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(home, copy)
+        os.chdir(copy)
+        started = time.monotonic()
+        result = {"script": name, "kind": kind, **survey(path.relative_to(home))}
+        result["seconds"] = round(time.monotonic() - started, 1)
+        with results.open("a") as file:
+            print(json.dumps(result), file=file)
+    table = pd.read_json(results, lines=True)
+    print(pd.crosstab(table["kind"], table["outcome"], margins=True))
+    validated = table[table["outcome"] == "validated"]
+    print("Largest difference:", validated["difference"].max())
+    print(validated[["notices_a_change", "same_logs"]].sum())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

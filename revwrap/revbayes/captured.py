@@ -1,0 +1,199 @@
+"""Reading what was captured from a user's script, as data sets and their processes."""
+
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from revwrap.data.arrays import Floats
+from revwrap.data.process import ALL, DataSet, Process, SampledModel, Unseen
+from revwrap.data.rooted_trees import RootedTree, parse_rooted
+from revwrap.data.text import read_text
+from revwrap.errors import InputError
+from revwrap.revbayes.capture import FOLDER, MANIFEST, REFUSAL, SAMPLES
+from revwrap.revbayes.captured_data import LackedFeatureError, data_set
+
+Notes = dict[str, list[str]]  # what the script wrote of one data set
+Row = Mapping[str, Any]
+
+_CODINGS: dict[str, Unseen] = {"all": "", "variable": "constant", "informative": "uninformative"}
+_ROLES_BY_TYPE = {
+    "Simplex": ("rootFrequencies", "siteMatrices", "siteRatesProbs"),
+    "Bool": ("siteMatrices",),
+    "vector": ("branchRates", "siteRates"),
+    "number": ("branchRates", "pInv"),
+}
+
+
+def capture_status(run: Path) -> str | None:
+    """None if the run's model was captured; otherwise why not, or "" if there was none."""
+    if (run / FOLDER / REFUSAL).exists():
+        return read_text(run / FOLDER / REFUSAL) if (run / FOLDER / REFUSAL).stat().st_size else ""
+    if not (run / FOLDER).exists():
+        return "an earlier revwrap made these runs"
+    return None if _sample_files(run) else "no analysis of its dnPhyloCTMC was run"
+
+
+@dataclass(frozen=True, eq=False)
+class Captured:
+    """`lacked` names, for each data set that is left out, a feature that revwrap lacks.
+
+    `chains` holds each replicate run's lines of JSON by iteration. Of a power posterior there is
+    one for each stone, and then `heated` is true.
+    """
+
+    data_sets: list[DataSet]
+    lacked: dict[str, str]
+    chains: list[dict[int, str]]
+    files: list[Path]
+    _notes: list[Notes]
+
+    @classmethod
+    def read(cls, runs: Iterable[Path]) -> Self:
+        runs = list(runs)
+        for run in runs:
+            if (reason := capture_status(run)) is not None:
+                remedy = " Repeat `revwrap run` with another -o." * reason.startswith("an earlier")
+                reason = reason or "the script runs no analysis of a dnPhyloCTMC"
+                raise InputError(f"The model in {run.parent} was not captured: {reason}.{remedy}")
+        files = [file for run in runs for file in _sample_files(run)]
+        chains = list(map(_rows, files))
+        if not all(chains):
+            raise InputError(f"{runs[0].parent} holds a run with no samples. Repeat `revwrap run`.")
+        first = json.loads(next(iter(chains[0].values())))
+        data_sets, lacked, kept = [], {}, []
+        for notes in _manifest(runs[0] / FOLDER / MANIFEST):
+            try:
+                process = _process(notes, first, parse_rooted)
+                name = f"data_{notes['number'][0]}.tsv"
+                table, *others = (read_text(run / FOLDER / name) for run in runs)
+                if any(other != table for other in others):
+                    raise LackedFeatureError("data that differ between runs (use --runs 1)")
+                data_sets.append(
+                    data_set(notes, table, process.tree.taxa, process.states, process.unseen)
+                )
+                kept.append(notes)
+            except LackedFeatureError as error:
+                lacked[notes["name"][0]] = str(error)
+        return cls(data_sets, lacked, chains, files, kept)
+
+    @property
+    def heated(self) -> bool:
+        return "_stone_" in self.files[0].name
+
+    def spaced(self, count: int, burnin: float) -> list[SampledModel]:
+        """`count` samples after the burn-in, shared among the runs and evenly spaced in each."""
+        samples, read = [], cache(self._sample)
+        for run, rows in enumerate(self.chains):
+            iterations = np.array(list(rows))
+            share = len(range(run, count, len(self.chains)))
+            wanted = np.linspace(iterations[-1], burnin * iterations[-1], share)[::-1]
+            chosen = iterations[np.searchsorted(iterations, wanted)]
+            try:
+                samples += [read(run, iteration) for iteration in chosen.tolist()]
+            except (KeyError, IndexError, ValueError) as error:
+                raise InputError(
+                    f"{self.files[run]} is damaged ({error}). Repeat `revwrap run` with another -o."
+                ) from None
+        return samples
+
+    def _sample(self, run: int, iteration: int) -> SampledModel:
+        row, trees = json.loads(self.chains[run][iteration]), cache(parse_rooted)
+        processes = [_process(notes, row, trees) for notes in self._notes]
+        logged = {notes["name"][0]: _likelihood(notes, row) for notes in self._notes}
+        if not self.lacked and "only_characters_are_clamped" in self._notes[0]:
+            logged[ALL] = row.get("Likelihood") or math.nan
+        return SampledModel(run + 1, iteration, processes, logged)
+
+
+def _sample_files(run: Path) -> list[Path]:
+    """RevBayes tags the name for each replicate run, and may also write an untagged mixture."""
+    name = Path(SAMPLES)
+    tagged = sorted((run / FOLDER).glob(f"{name.stem}_*{name.suffix}"))
+    return tagged or list((run / FOLDER).glob(SAMPLES))
+
+
+def _rows(path: Path) -> dict[int, str]:
+    """A resumed run may repeat iterations, and a killed one ends in part of a line."""
+    lines = re.finditer(r'^\{.*?"Iteration": ?(\d+).*\}(?=\r?\n)', read_text(path), re.MULTILINE)
+    return dict(sorted({int(line[1]): line[0] for line in lines}.items()))
+
+
+def _manifest(path: Path) -> list[Notes]:
+    numbered: dict[str, Notes] = defaultdict(dict)
+    for number, key, *values in (line.split("\t") for line in read_text(path).splitlines()):
+        notes = numbered[number]
+        notes["number"] = [number]
+        notes[key] = values
+    for notes in numbered.values():
+        for key in [key for key in notes if key.startswith("unlabelled")]:
+            kind = notes[key][1]
+            other = "vector" if kind.endswith("[]") else "number"
+            roles = _ROLES_BY_TYPE.get(kind) or _ROLES_BY_TYPE[other]
+            notes[next((role for role in roles if role not in notes), key)] = notes[key]
+    # A variable that is drawn again replaces the earlier one.
+    return list({notes["name"][0]: notes for notes in numbered.values()}.values())
+
+
+def _likelihood(notes: Notes, row: Row) -> float:
+    """JSON has null for an infinity."""
+    return float(np.array(row[f"revwrap_{notes['number'][0]}_lnL"], dtype=float))
+
+
+def _process(notes: Notes, row: Row, read_tree: Callable[[str], RootedTree]) -> Process:
+    def given(role: str, default: Any) -> Floats:
+        return np.array(row[notes[role][0]] if role in notes else default, dtype=float)
+
+    if "lacks" in notes:
+        raise LackedFeatureError(notes["lacks"][0])
+    if notes["Q"][1] == "SiteMixtureModel":
+        raise LackedFeatureError("a Q that is a site mixture model, as from fnGammaASRV")
+    if (coding := notes.get("coding", ["all"])[0]) not in _CODINGS:
+        raise LackedFeatureError(f'coding="{coding}"')
+    if _likelihood(notes, row) == 0:
+        raise LackedFeatureError("data that the run ignores, as under the prior")
+    logged = read_tree(row[notes["tree"][0]])
+    # RevBayes numbers the root last, and a sampled ancestor has no branch of its own.
+    branches = np.nan_to_num(logged.notes["index"], nan=1).astype(int) - 1
+    branches[-1] = 0
+    branch_rates = given("branchRates", 1)
+    lengths = logged.tree.lengths * (branch_rates[branches] if branch_rates.ndim else branch_rates)
+
+    rates = given("siteRates", [1])
+    weights = given("siteRatesProbs", np.ones(len(rates)) / len(rates))
+    matrix, mixing = given("Q", None), given("siteMatrices", False)
+    over_sites = matrix.ndim == 3 and mixing.any()
+    if matrix.ndim == 3 and not over_sites:
+        matrix = matrix[branches, None]
+    frequencies = (
+        given("rootFrequencies", None) if "rootFrequencies" in notes else _stationary(matrix)
+    )
+    if over_sites:
+        shares = mixing if mixing.ndim else np.ones(len(matrix)) / len(matrix)
+        frequencies = np.tile(np.broadcast_to(frequencies, matrix.shape[:2]), (len(rates), 1))
+        matrix = np.tile(matrix, (len(rates), 1, 1))
+        rates, weights = np.repeat(rates, len(shares)), np.outer(weights, shares).ravel()
+    if invariant := float(given("pInv", 0)):
+        if over_sites:
+            frequencies = np.vstack([frequencies, weights @ frequencies])
+            matrix = np.concatenate([matrix, matrix[:1]])
+        rates = np.append(rates / (1 - invariant), 0)
+        weights = np.append(weights * (1 - invariant), invariant)
+    tree = replace(logged.tree, lengths=lengths)
+    return Process(tree, matrix, frequencies, rates, weights, _CODINGS[coding])
+
+
+def _stationary(matrix: Floats) -> Floats:
+    """Solves pQ = 0 and sum(p) = 1, for one matrix or a stack of them."""
+    off_diagonal = matrix * (1 - np.eye(matrix.shape[-1]))
+    rates = off_diagonal - off_diagonal.sum(axis=-1, keepdims=True) * np.eye(matrix.shape[-1])
+    equations = rates / np.abs(rates).max(axis=(-2, -1), keepdims=True).clip(min=1e-300)
+    equations[..., -1] = 1
+    return np.linalg.pinv(equations)[..., -1, :].clip(min=0)
