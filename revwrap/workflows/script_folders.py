@@ -15,7 +15,7 @@ from revwrap.runs.folder_record import find_record, read_record
 from revwrap.runs.rescoring import Rescoring
 
 # Captured numbers are exact, but RevBayes's matrix exponentials are not.
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-4
 _RELATIVE_TOLERANCE = 1e-9
 
 

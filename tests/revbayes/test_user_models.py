@@ -155,7 +155,7 @@ def test_a_feature_that_we_lack_is_named(script):
 
 def test_a_longer_run_goes_on_from_its_checkpoint_and_no_split_is_frozen(script, caplog):
     """With no data to speak of, each of the 15 topologies of five taxa should turn up."""
-    model = PLAIN.replace("seq.clamp(data)", "data.excludeCharacter(2:81)\nseq.clamp(data)")
+    model = PLAIN.replace("seq.clamp(data)", "data.excludeCharacter(2:80)\nseq.clamp(data)")
     path = script(
         model.replace("mvNNI(psi)", "mvNNI(psi, weight=5)"), END.replace("=2)\nc", "=4)\nc")
     )
