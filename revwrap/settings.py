@@ -7,6 +7,7 @@ verb's keywords and the command's options, and their docstrings are the help tex
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -19,13 +20,16 @@ from revwrap.errors import InputError
 from revwrap.presets import PRESETS, Preset
 
 if TYPE_CHECKING:
+    import dendropy
+
     from revwrap.data.alignment import Alignment, Pairs
     from revwrap.data.parameters import Parameters
     from revwrap.data.tree import Tree
 
     PathSource = str | Path
-    AlignmentSource = PathSource | Alignment | Sequence[PathSource | Alignment]
-    TreeSource = PathSource | Tree
+    _Gene = PathSource | Alignment | Mapping[str, str] | dendropy.CharacterMatrix
+    AlignmentSource = _Gene | Sequence[_Gene]
+    TreeSource = PathSource | Tree | dendropy.Tree
     StructureSource = PathSource | Pairs
     ParametersSource = PathSource | Parameters | Mapping[str, Any]
 else:  # the command line takes only paths, and should not wait for NumPy
@@ -107,6 +111,8 @@ class PresetSettings(Settings):
 class ModelSettings(PresetSettings, LinkSettings):
     model: str | None = None
     """Such as HKY+I+G, doublet+G, RJ+G, WAG+F+G, or auto (by BIC). By default GTR+G or LG+G."""
+    recode: str | None = None
+    """RY makes nucleotides two states; RY3 only third positions; RY:NAME,NAME these partitions."""
     structure: StructureSource | None = None
     """The paired columns: Stockholm, dot-bracket, CT, BPSEQ, NEXUS or a two-column list."""
     tree: TreeSource | None = None
@@ -116,6 +122,8 @@ class ModelSettings(PresetSettings, LinkSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.recode is not None and not re.fullmatch(r"(?i)ry(3|:.+)?", self.recode):
+            raise InputError(f"--recode must be RY, RY3 or RY:NAME,NAME, not {self.recode!r}.")
         if self.branch_rate is not None and self.tree is not None:
             raise InputError("--tree fixes the branch lengths, so leave out --branch-prior.")
 

@@ -77,9 +77,8 @@ def protein_groups(
     judged = list(zip(groups, unlike_dna, strict=True))
     if not any(unlike and amino_only[group].any() for group, unlike in judged):
         return []
-    is_long = [np.count_nonzero(known[group]) >= _SHORTEST_DNA for group in groups]
-    has_dna = any(long and not unlike for long, unlike in zip(is_long, unlike_dna, strict=True))
-    protein = [group for group, unlike in judged if unlike or not has_dna]
+    like_dna = sum(np.count_nonzero(known[group]) for group, unlike in judged if not unlike)
+    protein = [group for group, unlike in judged if unlike or like_dna < _SHORTEST_DNA]
     for group in protein:
         filled = group[known[group] > 0]
         _refuse_dna_within(filled, ~amino_only[filled] & (2 * bases[filled] >= known[filled]))

@@ -42,8 +42,10 @@ def read_text(path: Path | str) -> str:
     if too_large or len(text) > MAX_FILE_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes of text.")
     text = text.rstrip("\0")  # a copy that was padded to the size of a block
-    if "\0" in text[:4096]:
-        raise InputError(f"{path}: not UTF-8 text (is it binary, or UTF-16?). Save it as UTF-8.")
+    if "\0" in text:
+        raise InputError(
+            f"{path}: holds NUL bytes (is it binary, UTF-16 or damaged?). Save it as UTF-8."
+        )
     if not text or text.isspace():
         raise InputError(f"{path}: the file is empty.")
     return text

@@ -33,6 +33,7 @@ NAMED_SCHEMES = {
 # Other programs' spellings of the same models.
 _SYNONYMS = {
     "jc": "jc69",
+    "f81": "ry",
     "k80": "k2p",
     "hky": "hky85",
     "trn": "tn tn93",
@@ -84,7 +85,8 @@ class Model:
 
     `doublet` gives paired sites the model of Nasrallah and Huelsenbeck. `jump` averages by
     reversible jump over the 203 schemes and over equal or free frequencies, and, if `gamma`, over
-    gamma or equal rates; all have equal prior weight.
+    gamma or equal rates; all have equal prior weight. `recoded` is F81 on sites that hold
+    only A, for a purine, and C, for a pyrimidine.
     """
 
     scheme: str = "012345"
@@ -94,6 +96,7 @@ class Model:
     doublet: bool = False
     jump: bool = False
     table: str | None = None
+    recoded: bool = False
 
     @classmethod
     def parse(cls, name: str | None) -> Self:
@@ -103,7 +106,7 @@ class Model:
         extras = [_meaning(suffix, name) for suffix in suffixes]
         table = _TABLE_NAMES.get(base)
         repeated = len({"f" if extra == "equal" else extra for extra in extras}) < len(extras)
-        has_own_frequencies = table or base in ("doublet", "rj")
+        has_own_frequencies = table or base in ("doublet", "rj", "ry")
         if (
             alphabet_of_name(base) is None
             or repeated
@@ -115,12 +118,13 @@ class Model:
             return cls("000000", "f" not in extras, invariant, gamma, table=table)
         scheme, equal = _BY_NAME[base]
         equal = "equal" in extras or (equal and "f" not in extras)
-        return cls(scheme, equal, invariant, gamma, base == "doublet", base == "rj")
+        doublet, jump, recoded = (base == special for special in ("doublet", "rj", "ry"))
+        return cls(scheme, equal, invariant, gamma, doublet, jump, recoded=recoded)
 
     @property
     def name(self) -> str:
         names = NAMED_SCHEMES.get(self.scheme, (self.scheme + "ef", self.scheme))
-        base = "doublet" if self.doublet else "RJ" if self.jump else None
+        base = "doublet" if self.doublet else "RJ" if self.jump else "RY" * self.recoded
         base = self.table + "+F" * (not self.fixed_frequencies) if self.table else base
         suffix = "+I" * self.invariant + "+G" * self.gamma
         return (base or names[not self.fixed_frequencies]) + suffix
@@ -136,7 +140,7 @@ class Model:
     @property
     def free_parameters(self) -> int:
         """Not counting branch lengths."""
-        frequencies = 0 if self.fixed_frequencies else len(self.alphabet) - 1
+        frequencies = 0 if self.fixed_frequencies else 1 if self.recoded else len(self.alphabet) - 1
         return max(self.classes) + frequencies + self.invariant + self.gamma + 16 * self.doublet
 
 

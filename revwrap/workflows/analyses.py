@@ -17,6 +17,7 @@ from revwrap.settings import AlignmentSource, CoreSettings, ModelSettings
 from revwrap.workflows.datasets import load_dataset
 from revwrap.workflows.inputs import load_pairs, load_stems, load_tree, require_inferable
 from revwrap.workflows.names import describe
+from revwrap.workflows.recoding import recode
 from revwrap.workflows.subsets import choose_subsets, is_auto, wants_doublets, with_pairs
 
 log = logging.getLogger(__name__)
@@ -44,12 +45,14 @@ def build_analysis(source: AlignmentSource | Dataset, settings: ModelSettings) -
     priors = choose_priors(Model(doublet=len(pairs) > 0), settings)
     links = cast("frozenset[Role]", dataset.links)
     analysis = Analysis(alignment, subsets, priors, pairs, tree, links)
+    if settings.recode:
+        analysis = recode(analysis, settings.recode)
     if tree and not analysis.parameters:
         raise InputError(
             f"{analysis.name} on a fixed tree has nothing to infer. Leave out --tree, choose a "
             "richer --model, or use `revwrap loglik`."
         )
-    _warn_of_absent_signal(alignment)
+    _warn_of_absent_signal(analysis.alignment)
     return analysis
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from revwrap.data.concatenation import concatenate
 from revwrap.data.dataset import Dataset, Part, parts_by_alphabet
 from revwrap.data.doublet_files import append_recoded_pairs, is_recoded
 from revwrap.data.matrix import Matrix
+from revwrap.data.objects import matrix_of
 from revwrap.data.partition_files import Sets, nexus_sets, parse_partitions
 from revwrap.data.scheme import Scheme
 from revwrap.data.structure_files import noted_pairs
@@ -43,8 +45,8 @@ def load_dataset(
     asked = dividing.partitions if dividing else "none"
     choice = None if asked is None else str(asked)
     sources = members(source)
-    if len(sources) == 1 and isinstance(sources[0], str | Path):
-        dataset = _read(Path(sources[0]), settings, choice, doublets)
+    if len(sources) == 1 and not isinstance(sources[0], Alignment):
+        dataset = _read(sources[0], settings, choice, doublets)
     elif settings.sites or settings.charset:
         raise InputError("--sites and --charset choose columns of one file. Give a single path.")
     else:
@@ -56,16 +58,17 @@ def load_dataset(
 
 
 def _read(
-    path: Path, columns: ColumnSettings, choice: str | None, doublets: bool = False
+    source: object, columns: ColumnSettings, choice: str | None, doublets: bool = False
 ) -> Dataset:
-    text = read_text(path)
+    path = describe(source, "The alignment")
+    text = read_text(path) if files_among(source) else ""
     with naming(path):
-        matrix = parse_matrix(text)
+        matrix = parse_matrix(text) if text else matrix_of(source)
         if doublets and is_recoded(text):
             return _recoded(path, matrix, columns)
         own = nexus_sets(matrix.notes, alphabet_of_name)
         scheme = _own_scheme(own, choice)
-    origin, charsets = str(path), own.charsets
+    origin, charsets = path, own.charsets
     if scheme is None and choice not in _KEYWORDS:
         origin, sets = str(choice), read_sets(str(choice), own.schemes)
         with naming(origin):
@@ -80,7 +83,7 @@ def _read(
     with naming(path):
         alignment = matrix.alignment([part.sites for part in parts] or [chosen])
     pairs = functools.partial(noted_pairs, matrix.notes, path, alignment)
-    dataset = Dataset(str(path), alignment, parts_by_alphabet(alignment), own_pairs=pairs)
+    dataset = Dataset(path, alignment, parts_by_alphabet(alignment), own_pairs=pairs)
     if scheme is None:
         if choice is None and columns.charset is None:
             _mention_unused(path, own)
@@ -90,11 +93,11 @@ def _read(
     return _divided(dataset, scheme, parts, origin)
 
 
-def _recoded(path: Path, matrix: Matrix, columns: ColumnSettings) -> Dataset:
+def _recoded(path: str, matrix: Matrix, columns: ColumnSettings) -> Dataset:
     if columns.sites or columns.charset:
         raise InputError("holds recoded pairs, among which --sites and --charset cannot choose.")
     alignment, pairs = append_recoded_pairs(matrix)
-    return Dataset(str(path), alignment, parts_by_alphabet(alignment), own_pairs=lambda: pairs)
+    return Dataset(path, alignment, parts_by_alphabet(alignment), own_pairs=lambda: pairs)
 
 
 def _own_scheme(own: Sets, choice: str | None) -> Scheme | None:
@@ -114,7 +117,7 @@ def read_sets(path: str, own_schemes: Iterable[str] = ()) -> Sets:
         return parse_partitions(text, alphabet_of_name)
 
 
-def _mention_unused(path: Path, own: Sets) -> None:
+def _mention_unused(path: str, own: Sets) -> None:
     if own.schemes:
         names = listing(list(own.schemes))
         log.warning("%s defines partitions and sets none. --partitions takes %s.", path, names)
@@ -128,10 +131,16 @@ def _mention_unused(path: Path, own: Sets) -> None:
 
 def _refuse_other_data(matrix: Matrix, parts: Sequence[Part]) -> None:
     for part in parts:
+        title = f"partition {excerpt(part.name)}"
         if len(matrix.datatypes) > 1 and (datatype := matrix.other_data(part.sites)):
             raise InputError(
-                f"partition {excerpt(part.name)} holds {datatype} data, which revwrap does not "
-                f"sample. {matrix.sequence_remedy()}"
+                f"{title} holds {datatype} data, which revwrap does not sample. "
+                f"{matrix.sequence_remedy()}"
+            )
+        if re.match(r"(?i)(bin|multi|mk|morph|ordered|gtr2|jc2)", part.model or ""):
+            raise InputError(
+                f"{title} holds morphology or other such data ({part.model}), which revwrap does "
+                "not sample. Leave its columns out with --sites."
             )
 
 
@@ -185,10 +194,8 @@ def _joined(source: AlignmentSource, choice: str | None) -> Dataset:
 
 
 def _gene(source: object, choice: str | None) -> Dataset:
-    if isinstance(source, str | Path):
-        return _read(Path(source), ColumnSettings(), choice)
     if not isinstance(source, Alignment):
-        raise InputError(f"An alignment cannot be made of a {type(source).__name__}. Give a path.")
+        return _read(source, ColumnSettings(), choice)
     if choice == "charsets":
-        raise InputError("An alignment in memory has no charsets. Give `partitions` a file.")
+        raise InputError("An Alignment has no charsets. Give `partitions` a file.")
     return Dataset("The alignment", source, parts_by_alphabet(source))

@@ -8,6 +8,7 @@ import numpy as np
 from revwrap.data.alignment import GAP, MISSING, NO_PAIRS, NO_STATE, Alignment, Pairs
 from revwrap.data.dataset import Dataset
 from revwrap.data.newick import read_tree
+from revwrap.data.objects import tree_of
 from revwrap.data.structure_files import read_paired_alignment
 from revwrap.data.tree import Tree
 from revwrap.errors import InputError
@@ -26,12 +27,20 @@ def load_alignment(source: AlignmentSource, settings: ColumnSettings) -> Alignme
 
 def load_tree(source: TreeSource, alignment: Alignment | None = None) -> Tree:
     """A tree with every branch length, its tips in the order of the alignment if there is one."""
-    taxa = None if alignment is None else alignment.taxa
-    if not isinstance(source, Tree):
-        return read_tree(source, taxa, need_lengths=True)
-    if not (source.lengths >= 0).all():
-        raise InputError("The tree has missing or negative branch lengths. Give every branch one.")
-    return source.with_taxa(taxa or source.taxa)
+    tree = load_topology(source, alignment)
+    if not (tree.lengths >= 0).all():
+        raise InputError(
+            f"{describe(source, 'The tree')} lacks branch lengths, or has negative ones. Give a "
+            "tree with one on every branch."
+        )
+    return tree
+
+
+def load_topology(source: TreeSource, alignment: Alignment | None = None) -> Tree:
+    """As `load_tree`, but it need have no lengths."""
+    if isinstance(source, str | Path):
+        return read_tree(source, alignment.taxa if alignment else None)
+    return tree_of(source).with_taxa(alignment.taxa) if alignment else tree_of(source)
 
 
 def load_pairs(

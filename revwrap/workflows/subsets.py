@@ -60,6 +60,8 @@ def _model_of(dataset: Dataset, part: Part, names: str | None) -> Model:
             f"{title} holds {alphabet.name}, and {name} is a model of {model.alphabet.name}. "
             f"{remedy}"
         )
+    if model.recoded and np.isin(dataset.alignment.take(part.sites).bases, (2, 3)).any():
+        raise InputError(f"{title}: {name} is for recoded sites. In its place, give --recode RY.")
     return model
 
 

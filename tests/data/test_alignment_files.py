@@ -1,6 +1,7 @@
 import csv
 import gzip
 
+import numpy as np
 import pytest
 from hypothesis import given
 
@@ -44,6 +45,9 @@ SPELLINGS = {
     "begin taxa; dimensions ntax=3; end; begin characters; dimensions nchar=1;"
     "format datatype=standard; matrix Homo 0 Pan 1 Gorilla 1; end;"
     f"begin characters; dimensions nchar=12; format datatype=dna; matrix {PLAIN}; endblock;",
+    "equate": nexus(PLAIN.replace("CGR", "CG1").replace("CCT", "CCz"), 'equate="1={AG} Z = T"'),
+    "comment in a name": nexus(PLAIN.replace("Gorilla", "Gor[sic]illa").replace("Pan ", "Pan[1] ")),
+    "padded with NULs": FASTA + "\0" * 5000,
     "relaxed phylip": "3 12\n" + PLAIN,
     "interleaved phylip": " 3 12\nHomo      ACG TAC\nPan       ACG TAC\nGorilla   ACC TAC\n\n"
     "GTACGT\n-TACGR\nGTACNN\n",
@@ -82,6 +86,36 @@ def test_names_are_kept_exactly(saved, content, names):
     assert (alignment.taxa, sequences(alignment)) == (names, ["ACGT", "ACGA"])
 
 
+RESIDUES = ["MKLFWEBZJX-X", "MKIYWDDEIXXX"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ">a\nmklfweBZJ?-*\n>b\nMKIYWDDEIUOX\n",
+        "2 12\na MKLFWE\nb MKIYWD\n\nBZJX-X\nDEIXXX\n",
+        "2 12\na\nMKLFWE\nBZJX-X\nb\nMKIYWD\nDEIXXX\n",
+        "CLUSTAL W\n\na MKLFWEBZJX-X\nb MKIYWDDEIXXX\n  **::*\n",
+        "# STOCKHOLM 1.0\na MKLFWEBZJX.X\nb MKIYWDDEIXXX\n//",
+        nexus(
+            "a MKLFWE{DN}(E,Q){IL}{AW}-?\nb ..IY.DDEI???\n",
+            "datatype=protein matchchar=.",
+            size="ntax=2 nchar=12",
+        ),
+    ],
+)
+def test_protein_in_every_format(saved, content):
+    alignment = read_alignment(saved(content))
+    assert (alignment.protein.all(), sequences(alignment)) == (True, RESIDUES)
+
+
+def test_mixed_data_keep_their_alphabets_through_nexus(saved):
+    alignment, path = read_alignment(saved(MIXED), sites="1-8").take(np.array([6, 0, 7])), saved("")
+    write_nexus(alignment, path)
+    assert read_alignment(path).codes.tolist() == alignment.codes.tolist()
+    assert alignment.protein.tolist() == [True, False, True]
+
+
 def test_empty_columns_and_empty_or_identical_sequences_are_kept(saved):
     alignment = read_alignment(saved(">a\n-A-C\n>b\n-A-C\n>c\n----\n"))
     assert sequences(alignment) == ["-A-C", "-A-C", "----"]
@@ -105,6 +139,7 @@ def test_empty_columns_and_empty_or_identical_sequences_are_kept(saved):
         (nexus(PLAIN, "datatype=standard"), "morphology"),
         (nexus("a 0.25\nb 1.5", "datatype=continuous", size="ntax=2 nchar=1"), "continuous data"),
         (nexus(PLAIN, "transpose"), "TRANSPOSE"),
+        (FASTA + "\0" * 5000 + "A", "NUL"),
         (nexus(PLAIN) * 2, "2 matrices"),
         (nexus("[" + PLAIN), "line 4 is never closed"),
         ("3 13\n" + PLAIN, "header promises 13"),
