@@ -1,32 +1,35 @@
-"""Whole runs on disk: finding their files, pairing logs with trees, and writing them."""
+"""Whole runs on disk: reading each sample once, telling analyses apart, and writing runs."""
 
 import logging
+import math
 import os
-import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
-from functools import reduce
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from revwrap.data.chain import PROBABILITIES, Chain
-from revwrap.data.trace_files import NotATraceError, Trace, read_traces
+from revwrap.data.chain import PROBABILITIES, Chain, Omission
+from revwrap.data.copies import shared_share
+from revwrap.data.trace_files import Trace, read_traces
+from revwrap.data.trace_folders import Found
+from revwrap.data.trace_layouts import TREE, Layout
+from revwrap.data.trace_runs import Source, group_runs, merge_run
 from revwrap.data.tree_traces import format_trees
 from revwrap.data.writing import write_text
 from revwrap.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-_SUFFIXES = {".log", ".trees", ".p", ".t", ".json", ".var", ".treelist"}
-_RUN_NUMBER = re.compile(r"run[_-]?(\d+)(?!.*run[_-]?\d)")
-_LOG_PRECISION = 2e-5  # RevBayes writes some numbers with six digits
+MOST_VALUES = 400_000_000  # numbers and nodes held at once
+_FEWEST_THINNED = 1000
+_COPIED = 0.75  # the share of a file's samples that others must hold for it to be left out
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Runs = dict[Source, Chain]  # by the file that leads each
 
 
 def read_chains(paths: Paths) -> list[Chain]:
@@ -35,26 +38,41 @@ def read_chains(paths: Paths) -> list[Chain]:
     Columns keep the files' names, and taxa are sorted by name. A log without trees brings along
     a tree file of the same name.
     """
+    chains = only_analysis(read_analyses(paths))
+    for omission in dict.fromkeys(omission for chain in chains for omission in chain.omissions):
+        logger.warning("%s: %s.", omission.name, omission.reason)
+    return chains
+
+
+def read_analyses(paths: Paths, most_values: int = MOST_VALUES) -> list[list[Chain]]:
+    """The runs, grouped by what they log. Large files are thinned to hold about `most_values`."""
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
     if not given:
         raise InputError("No logs were given. Name the log and tree files, or their folder.")
-    files: dict[Path, list[Trace]] = {}
+    found = Found()
     for path in given:
-        for file in _files_in(path) if path.is_dir() else [path]:
-            with suppress(*[NotATraceError] if path.is_dir() else []):
-                if file.resolve() not in files:
-                    files[file.resolve()] = read_traces(file)
-        if path.is_dir() and not any(file.resolve() in files for file in _files_in(path)):
-            raise InputError(
-                f"{path} holds no MCMC output ending in {', '.join(sorted(_SUFFIXES))}. "
-                "Name the files, or the folder that they are directly in."
-            )
-    traces = [trace for file in files.values() for trace in file]
-    if all(trace.chain.trees is None for trace in traces):
-        traces += _trees_beside([file[0].path for file in files.values()])
-    chains = [_merged(run) for run in _runs(_without_copies(traces))]
-    _require_one_analysis(chains)
-    return chains
+        found.add_folder(path) if path.is_dir() else found.add_file(path)
+    if not any(map(_has_trees, found.layouts.values())) and not any(map(Path.is_dir, given)):
+        found.add_trees_beside_logs()
+    traces = _read(found, most_values)
+    if not traces:
+        raise found.errors[0]
+    runs = {run[0]: merge_run(run) for run in group_runs(traces)}
+    runs = _without_copies(runs, found)
+    analyses: dict[frozenset[str], Runs] = {}
+    for source, chain in runs.items():
+        analyses.setdefault(_contents(chain), {})[source] = chain
+    for (one, first), (other, second) in combinations(runs.items(), 2):
+        if one.family == other.family and _contents(first) != _contents(second):
+            faults = [o for o in found.omissions.values() if o.remedy]
+            raise found.errors[-1] if faults and found.errors else _mismatch(first, second)
+    return _with_omissions(list(analyses.values()), found)
+
+
+def only_analysis(analyses: Sequence[list[Chain]]) -> list[Chain]:
+    if len(analyses) > 1:
+        raise _mismatch(analyses[0][0], analyses[1][0])
+    return analyses[0]
 
 
 def write_chain(chain: Chain, log_path: Path, trees_path: Path | None = None) -> None:
@@ -75,147 +93,91 @@ def _write_rows(path: Path, columns: list[str], rows: Iterable[str]) -> None:
     write_text(path, "\n".join(["\t".join(["Iteration", *columns]), *rows, ""]))
 
 
-def _plain(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix == ".gz" else path
+def _has_trees(layout: Layout) -> bool:
+    return any(map(TREE.match, layout.cells(layout.first[1])))
 
 
-def _files_in(folder: Path) -> list[Path]:
-    files = [
-        file
-        for file in folder.iterdir()
-        if _plain(file).suffix.lower() in _SUFFIXES and file.is_file() and file.name[0] != "."
+def _read(found: Found, most_values: int) -> list[Trace]:
+    """Files that take more than an equal share of the room share what the others leave."""
+    sizes = {layout.path: layout.size for layout in found.layouts.values()}
+    small = {path for path, size in sizes.items() if size <= most_values / len(sizes) / 2}
+    room = most_values - sum(sizes[path] for path in small)
+    stride = math.ceil(sum(size for path, size in sizes.items() if path not in small) / room)
+    traces = []
+    for layout in found.layouts.values():
+        own = 1 if layout.path in small else max(1, min(stride, layout.rows // _FEWEST_THINNED))
+        try:
+            traces += read_traces(layout, own)
+        except InputError as error:
+            if layout.path in found.named:
+                raise
+            found.set_aside(layout.path, error)
+    return traces
+
+
+def _without_copies(runs: Runs, found: Found) -> Runs:
+    """Drop what was combined or thinned from other runs. Numbered runs that are alike stay."""
+    shares = {
+        (one, other): share
+        for one, other in permutations(runs, 2)
+        if (one.number is None or "combined" in one.stem.lower())
+        and (share := shared_share(runs[one], runs[other]))
+    }
+
+    def originals(copy: Source) -> list[Source]:
+        return [other for one, other in shares if one is copy and other in kept]
+
+    def is_combined(copy: Source) -> bool:
+        return any(not shared_share(runs[a], runs[b]) for a, b in combinations(originals(copy), 2))
+
+    kept = dict(runs)
+    for copy in sorted(runs, key=lambda copy: (not is_combined(copy), len(runs[copy].trace))):
+        if sum(shares[copy, other] for other in originals(copy)) >= _COPIED:
+            for path in kept.pop(copy).files:
+                found.omissions[path] = Omission(path.name, "repeats samples, which count once")
+    return kept
+
+
+def _with_omissions(analyses: list[Runs], found: Found) -> list[list[Chain]]:
+    """Each file that was passed over goes to the analysis that is named most like it."""
+    omissions = [list(_doubts(runs)) for runs in analyses]
+    for path, omission in found.omissions.items():
+        likeness = [
+            max(SequenceMatcher(None, path.name, leader.trace.path.name).ratio() for leader in runs)
+            for runs in analyses
+        ]
+        omissions[int(np.argmax(likeness))].append(omission)
+    return [
+        [replace(chain, omissions=(*chain.omissions, *more)) for chain in runs.values()]
+        for runs, more in zip(analyses, omissions, strict=True)
     ]
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(9), file.name))
 
 
-def _trees_beside(logs: list[Path]) -> list[Trace]:
-    """The tree files named like these logs, if each log has one."""
-
-    def trees_of(log: Path) -> Path | None:
-        plain = _plain(log).with_suffix(".t" if _plain(log).suffix == ".p" else ".trees")
-        names = (plain, plain.with_name(plain.name + ".gz"))
-        return next((path for path in names if path.is_file() and path not in logs), None)
-
-    beside = list(filter(None, map(trees_of, logs)))
-    if len(beside) < len(logs):
-        if beside:
-            logger.warning("%s is not read, as another log has no tree file beside it.", beside[0])
-        return []
-    logger.info("Also reading %s.", ", ".join(map(str, beside)))
-    return [trace for path in dict.fromkeys(beside) for trace in read_traces(path)]
+def _doubts(runs: Runs) -> Iterable[Omission]:
+    """Signs that what looks like a run of its own is not."""
+    for one, other in permutations(runs, 2):
+        start, earlier = runs[one].trace.index[0], runs[other].trace.index
+        numbers = {one.number, other.number}
+        if start >= earlier[-1] > earlier[0] and (len(numbers) == 1 or None in numbers):
+            reason = f"begins after {other.trace.path.name} ends, so may be the same run"
+            yield Omission(one.trace.path.name, reason, "Join the parts of each run in one file.")
+        thinned = any("thinned" in omission.reason for omission in runs[one].omissions)
+        if thinned and not runs[one].values.shape[1] and "combined" in one.stem.lower():
+            reason = "may repeat the other runs, which thinning hides"
+            yield Omission(one.trace.path.name, reason, "Name only the files of single runs.")
 
 
-def _contents(trace: Trace) -> tuple[frozenset[str], bool]:
-    return frozenset(trace.chain.values.columns), trace.chain.trees is not None
+def _contents(chain: Chain) -> frozenset[str]:
+    trees = {"trees", *(f"taxon {name}" for name in chain.trees.taxa)} if chain.trees else set()
+    rooted = {"rooted trees"} if chain.rooted_trees else set()
+    others = {f"{item} in {name}" for name, c in chain.others.items() for item in _contents(c)}
+    return frozenset({f"column {name}" for name in chain.values} | trees | rooted | others)
 
 
-def _without_copies(traces: list[Trace]) -> list[Trace]:
-    """Drop a combined file's runs if other files hold them too."""
-
-    def by_position(trace: Trace) -> pd.DataFrame:
-        values, trees = trace.chain.values.reset_index(drop=True), trace.chain.trees
-        return values.assign(first_parent=trees.parents[:, 0]) if trees else values
-
-    kept = [trace for trace in traces if trace.replicate is None]
-    for trace in traces:
-        if trace.replicate is not None and not any(
-            other.path != trace.path
-            and _contents(other) == _contents(trace)
-            and _agree(by_position(trace), by_position(other))
-            for other in kept
-        ):
-            kept.append(trace)
-    return [trace for trace in traces if trace in kept]
-
-
-def _agree(first: pd.DataFrame, second: pd.DataFrame) -> bool:
-    """Whether the tables share rows, and have the same values where they overlap."""
-    first, second = first.align(second, join="inner")
-    return len(first) > 0 and np.allclose(first, second, rtol=_LOG_PRECISION, atol=1e-6)
-
-
-def _runs(traces: list[Trace]) -> list[list[Trace]]:
-    """Group the files of each run: they hold different things, and agree on what they share."""
-
-    def name(trace: Trace) -> tuple[str, int | None]:
-        stem = _plain(trace.path).with_suffix("")
-        number = _RUN_NUMBER.search(stem.name)
-        return str(stem), trace.replicate or (int(number[1]) if number else None)
-
-    def differ(first: Trace, second: Trace) -> bool:
-        return _contents(first) != _contents(second)
-
-    def fit(first: Trace, second: Trace) -> bool:
-        return differ(first, second) and _agree(*_indexed_alike([first, second]))
-
-    def likeness(pair: tuple[Trace, Trace]) -> float:
-        return SequenceMatcher(None, name(pair[0])[0], name(pair[1])[0]).ratio()
-
-    runs = {trace: [trace] for trace in traces}
-    pairs = [(a, b) for a, b in combinations(traces, 2) if name(a)[1] == name(b)[1]]
-    for first, second in sorted(pairs, key=likeness, reverse=True):
-        if all(fit(a, b) for a in runs[first] for b in runs[second]):
-            joined = runs[first] + runs[second]
-            runs.update(dict.fromkeys(joined, joined))
-        elif name(first) == name(second) and differ(first, second) and not fit(first, second):
-            raise InputError(
-                f"{first.path} and {second.path} disagree on the iterations or on their values, so "
-                "one run did not write both. Give only the files of one analysis."
-            )
-    return list({id(run): run for run in runs.values()}.values())
-
-
-def _indexed_alike(traces: Sequence[Trace]) -> list[pd.DataFrame]:
-    """The values of each trace, on iterations worked out from its length where it gives none."""
-    guide = max(traces, key=lambda trace: (trace.numbered, len(trace.chain))).chain.values.index
-    tables = []
-    for trace in traces:
-        values = trace.chain.values
-        if not trace.numbered:
-            step = max(1, round((len(guide) - 1) / max(1, len(values) - 1)))
-            iterations = guide[::step][: len(values)]
-            values = values.iloc[: len(iterations)].set_axis(iterations)
-        tables.append(values)
-    return tables
-
-
-def _merged(run: list[Trace]) -> Chain:
-    tables = _indexed_alike(run)
-    files = tuple(trace.path for trace in run)
-    widest = sorted(tables, key=lambda table: -table.shape[1])
-    values = reduce(_with_new_columns, widest)
-    with_trees = {i: trace.chain.trees for i, trace in enumerate(run) if trace.chain.trees}
-    if not with_trees:
-        return Chain(values, files=files)
-    logged = max(with_trees, key=lambda i: (with_trees[i].lengths.sum() > 0, len(tables[i])))
-    rows = np.flatnonzero(tables[logged].index.isin(values.index))
-    if len(rows) < len(tables[logged]) - 1:
-        logger.warning(
-            "%s: using the %d trees that are in the log too.", run[logged].path, len(rows)
-        )
-    return replace(
-        run[logged].chain.take(rows),
-        values=values.loc[tables[logged].index[rows]],
-        all_values=values if len(values) > len(rows) + 1 else None,
-        files=files,
+def _mismatch(first: Chain, second: Chain) -> InputError:
+    differences = _contents(first) ^ _contents(second)
+    shown = ["trees"] if "trees" in differences else sorted(differences)[:4]
+    return InputError(
+        f"These are not runs of one analysis: {first.source} and {second.source}. Only one has "
+        f"{', '.join(shown)}. Name the files of one analysis, with the same kinds for each run."
     )
-
-
-def _with_new_columns(values: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
-    new = [name for name in more if name not in values]
-    return values.join(more[new], how="inner") if new else values
-
-
-def _require_one_analysis(chains: list[Chain]) -> None:
-    def contents(chain: Chain) -> set[str]:
-        trees = {"trees", *(f"taxon {name}" for name in chain.trees.taxa)} if chain.trees else set()
-        rooted = {"rooted trees"} if chain.rooted_trees else set()
-        return {f"column {name}" for name in chain.values} | trees | rooted
-
-    for chain in chains[1:]:
-        if differences := contents(chain) ^ contents(chains[0]):
-            shown = ["trees"] if "trees" in differences else sorted(differences)[:4]
-            raise InputError(
-                f"These are not runs of one analysis: {chains[0].source} and {chain.source}. Only "
-                f"one has {', '.join(shown)}. Name the same kinds of file for each run."
-            )

@@ -78,13 +78,13 @@ class TreeScanner:
         rate = _CLOCK_RATE.search(newick, 0, newick.find("("))
         self._clock_rates.append((rate and float(rate[1])) or np.nan)
 
-    def finish(self, dated: bool = False) -> tuple[TreeSample, TreeSample | None]:
+    def finish(self) -> tuple[TreeSample, TreeSample | None]:
         """The trees unrooted and, if they are all rooted, also rooted.
 
         MrBayes's clock trees are in substitutions. The rooted ones are turned into time.
         """
         values = {key.rstrip("="): self._values[:, i] for i, key in enumerate(self._keys)}
-        trees = TreeSample(self._taxa, self._parents, self._lengths, values, dated)
+        trees = TreeSample(self._taxa, self._parents, self._lengths, values)
         trees = trees.take(slice(len(self._clock_rates)))
         trees.parents[:, 0], trees.parents[:, -1] = trees.parents.shape[1] - 1, -1
         trees.lengths[:, -1] = 0
@@ -168,4 +168,4 @@ def _unrooted(rooted: TreeSample) -> TreeSample:
     for values in trees.annotations.values():
         own = values[other_child]
         values[other_child], values[:, top] = np.where(np.isnan(own), values[:, top], own), np.nan
-    return replace(trees, taxa=rooted.taxa[1:], dated=False)
+    return replace(trees, taxa=rooted.taxa[1:])
