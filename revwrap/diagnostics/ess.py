@@ -4,6 +4,8 @@ Arrays have shape (quantities, runs, samples). Rank R-hat and ESS follow Vehtari
 A quantity that never changes gets NaN.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, special
@@ -72,22 +74,45 @@ def autocorrelation_time(correlations: Floats, total: int) -> Floats:
 
 def rank_diagnostics(draws: Floats) -> tuple[Floats, Floats]:
     """Bulk ESS, and the larger of the R-hats of the ranks and of the folded ranks."""
-    if draws.shape[2] < 8 or not len(draws):
-        return np.full(len(draws), np.nan), np.full(len(draws), np.nan)
-    split = np.asarray(halves(draws), dtype=np.float64)
-    scores = normal_scores(split)
-    folded = normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
-    return effective_sizes(scores)[0], np.fmax(_rhat(scores), _rhat(folded))
+    sizes, rhats = np.full((2, len(draws)), np.nan)
+    if draws.shape[2] < 8:
+        return sizes, rhats
+    batch = max(1, _BATCH_VALUES // (draws.shape[1] * draws.shape[2]))
+    for start in range(0, len(draws), batch):
+        rows = slice(start, start + batch)
+        split = np.asarray(halves(draws[rows]), dtype=np.float64)
+        scores, folded = np.empty((2, *split.shape))
+        for quantity, own, own_folded in zip(split, scores, folded, strict=True):
+            order = quantity.argsort(axis=None)
+            ordered = quantity.ravel()[order]
+            own.ravel()[order] = _scores_in_order(ordered)
+            middle = len(ordered) // 2
+            distances = np.abs(ordered - ordered[middle - 1 : middle + 1].mean())
+            # Two sorted stretches, which a stable sort merges in linear time.
+            outwards = np.r_[middle - 1 : -1 : -1, middle : len(ordered)]
+            outwards = outwards[distances[outwards].argsort(kind="stable")]
+            own_folded.ravel()[order[outwards]] = _scores_in_order(distances[outwards])
+        sizes[rows], rhats[rows] = effective_sizes(scores)[0], np.fmax(_rhat(scores), _rhat(folded))
+    return sizes, rhats
 
 
 def normal_scores(draws: Floats) -> Floats:
-    total = draws.shape[1] * draws.shape[2]
-    by_doubled_rank = special.ndtri((np.arange(2 * total + 1) / 2 - 3 / 8) / (total + 1 / 4))
     scores = np.empty(draws.shape)
-    for row, quantity in enumerate(draws):
-        _, which, ties = np.unique(quantity, return_inverse=True, return_counts=True)
-        scores[row] = by_doubled_rank[2 * ties.cumsum() - ties + 1][which]
+    for quantity, own in zip(draws, scores, strict=True):
+        order = quantity.argsort(axis=None)
+        own.ravel()[order] = _scores_in_order(quantity.ravel()[order])
     return scores
+
+
+def _scores_in_order(ordered: Floats) -> Floats:
+    """Tied values share their mean rank."""
+    bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    return _by_doubled_rank(len(ordered))[bounds[:-1] + bounds[1:] + 1].repeat(np.diff(bounds))
+
+
+@lru_cache(maxsize=2)
+def _by_doubled_rank(total: int) -> Floats:
+    return special.ndtri((np.arange(2 * total + 1) / 2 - 3 / 8) / (total + 1 / 4))
 
 
 def _rhat(draws: Floats) -> Floats:

@@ -51,14 +51,14 @@ class Forest:
         ages, lengths = self.ages[:, 1 : len(self.taxa)], self._tip_lengths[:, 1:]
         if not (self.ages[:, -1] > 0).all():
             return "rooted"
-        level = ((ages <= self._precision) & (lengths > self._precision)).sum(axis=1) >= 2
-        steady = np.ptp(ages, axis=0) <= self._precision
-        moving = np.ptp(lengths, axis=0) > 100 * self._precision
+        level = ((ages <= self.precision) & (lengths > self.precision)).sum(axis=1) >= 2
+        steady = np.ptp(ages, axis=0) <= self.precision
+        moving = np.ptp(lengths, axis=0) > 100 * self.precision
         dated = (
             all(trees.dated for trees in self.samples)
             or level.all()
             or (steady & moving).sum() >= 2
-            or ((lengths == 0) & (ages > self._precision)).any(axis=1).mean() > 0.5
+            or ((lengths == 0) & (ages > self.precision)).any(axis=1).mean() > 0.5
         )
         return "dated" if dated else "rooted"
 
@@ -77,7 +77,7 @@ class Forest:
         """The tips of dated trees that are older than the youngest."""
         if self.kind != "dated":
             return np.empty(0, dtype=int)
-        return 1 + np.flatnonzero(self.ages[:, 1 : len(self.taxa)].max(axis=0) > self._precision)
+        return 1 + np.flatnonzero(self.ages[:, 1 : len(self.taxa)].max(axis=0) > self.precision)
 
     @cached_property
     def ancestors(self) -> NDArray[np.bool_]:
@@ -128,7 +128,7 @@ class Forest:
         return np.concatenate([trees.lengths[:, : len(self.taxa)] for trees in self.samples])
 
     @cached_property
-    def _precision(self) -> float:
+    def precision(self) -> float:
         """Of an age that is a sum of lengths with six decimals, or six digits."""
         height = float(np.median(self.ages[:, -1]))
         return min(2e-6 * math.sqrt(len(self.taxa)), 1e-3 * height) + 1e-5 * height

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from revwrap.data.arrays import Floats
-from revwrap.data.chain import Chain
+from revwrap.data.chain import LIKELIHOOD_COLUMNS, Chain
 from revwrap.diagnostics.convergence import Convergence
-from revwrap.diagnostics.mixing import LIKELIHOOD_COLUMNS, TREE_LENGTH_COLUMNS, Mixing
+from revwrap.diagnostics.mixing import TREE_LENGTH_COLUMNS, Mixing
 from revwrap.report.blocks import Block, Plot, Verdict
 from revwrap.report.page import Section
 from revwrap.report.style import COLOURS, GREY
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _MOST_TRACES = 6
 _MOST_POINTS = 600
+_NOT_SHOWN = ["branch", "node", "constant", "undefined"]
 _MARKERS = "os^Dv<>p"
 _HEADINGS = {"hpd_low": "95% HPD from", "hpd_high": "to", "ess": "ESS", "rhat": "R-hat"}
 
@@ -31,9 +32,9 @@ def convergence_verdict(convergence: Convergence) -> Verdict:
 
 
 def parameter_table(convergence: Convergence) -> pd.DataFrame:
-    """For reading: without the columns that are constant or belong to one branch."""
+    """For reading: without the columns that are constant or belong to one node."""
     table = convergence.parameters
-    table = table[~table["role"].isin(["branch", "constant"])].drop(columns=["role", "sd"])
+    table = table[~table["role"].isin(_NOT_SHOWN)].drop(columns=["role", "sd"])
     return table.assign(ess=np.floor(table["ess"]).astype("Int64")).rename(columns=_HEADINGS)
 
 
@@ -58,8 +59,8 @@ def convergence_sections(
 ) -> list[Section]:
     """Parameters, and mixing, which ends with `more`."""
     mixing = convergence.mixing
-    left_out = int(mixing.roles.isin(["branch", "constant"]).sum())
-    note = f"Not shown or judged: {left_out} columns that are constant or belong to one branch."
+    left_out = int(convergence.parameters["role"].isin(_NOT_SHOWN).sum())
+    note = f"Only in parameters.csv: {left_out} quantities that are constant or belong to one node."
     blocks: list[Block | Plot] = [*filter(None, [split_sentence(convergence)])]
     if names := _traced(convergence):
         caption = "Traces, one colour a run: the likelihood, the tree length and the lowest ESS."
@@ -112,7 +113,7 @@ def tree_space_plot(points: list[Floats]) -> Plot:
 
 
 def _traced(convergence: Convergence) -> list[str]:
-    table = convergence.parameters
+    table = convergence.mixing.ranks
     ranked = table[table["role"] == "parameter"].sort_values("ess").index.tolist()
     ranked.sort(key=lambda name: (name not in LIKELIHOOD_COLUMNS, name not in TREE_LENGTH_COLUMNS))
     return ranked[:_MOST_TRACES]
@@ -134,7 +135,7 @@ def _draw_traces(figure: "Figure", mixing: Mixing, names: list[str]) -> None:
         for run, trace in enumerate(mixing.traces, start=1):
             shown = _thinned(trace[name])
             axes.plot(shown.index, shown.to_numpy(), linewidth=0.5, alpha=0.8, label=f"run {run}")
-        size = mixing.parameters["ess"][name]
+        size = mixing.ranks["ess"][name]
         title = name if math.isnan(size) else f"{name}  (ESS {math.floor(size)})"
         axes.set_title(title, loc="left", y=1)
         axes.set_xlabel("Iteration" if panel >= len(names) - 2 else "")

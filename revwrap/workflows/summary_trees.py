@@ -124,7 +124,7 @@ class PosteriorTrees:
     def tree(self, method: Method) -> SummaryTree | None:
         if not self._forest:
             return None
-        rates = self.mixing.branch_rates if method == self.settings.summary_tree else None
+        rates = self.mixing.node_columns.rates if method == self.settings.summary_tree else None
         return summary_tree(self._forest, method, rates).rooted_on(self._outgroup)
 
     def file(self, stem: str, suffix: str) -> str:
