@@ -26,6 +26,7 @@ class Accuracy:
     branch_score: NDArray[np.float64]
     resolved: float
     wrong: float
+    truth: Tree
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -57,7 +58,7 @@ def tree_accuracy(chains: Sequence[Chain], true_tree: Tree) -> Accuracy:
 
     majority = is_true[:-1][splits.pooled > 0.5]
     wrong = float(1 - majority.mean()) if len(majority) else np.nan
-    return Accuracy(rf, np.sqrt(squares), len(majority) / max(1, tips - 3), wrong)
+    return Accuracy(rf, np.sqrt(squares), len(majority) / max(1, tips - 3), wrong, truth)
 
 
 def _summary(distances: NDArray[Any]) -> dict[str, float]:

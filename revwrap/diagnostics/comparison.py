@@ -12,9 +12,9 @@ from revwrap.data.chain import Chain
 from revwrap.data.splits import find_splits
 from revwrap.data.tree_traces import reorder_tips
 from revwrap.diagnostics import ess
-from revwrap.diagnostics.problems import FEWEST_SAMPLES
 from revwrap.diagnostics.events import LISTED_FREQUENCY, Events, aligned, choice_events, split_name
 from revwrap.diagnostics.mixing import Mixing
+from revwrap.diagnostics.problems import FEWEST_SAMPLES
 from revwrap.errors import InputError
 
 FALSE_ALARMS = 0.01  # the chance of calling two samples of one posterior different

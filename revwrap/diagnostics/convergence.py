@@ -16,7 +16,7 @@ from revwrap.diagnostics.rules import RULES, WELL_INSIDE_PAPER, FilterRule, Rule
 
 __all__ = ["RULES", "WELL_INSIDE_PAPER", "Convergence", "FilterRule", "assess"]
 
-_MOST_FORETOLD = 20  # times as long: beyond it, the ESS is too low to be estimated
+MOST_FORETOLD = 20  # times as long: beyond it, the ESS is too low to be estimated
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +77,10 @@ class Convergence:
     def _length_advice(self) -> str:
         if self.longer is None:
             return ""
-        if self.longer >= _MOST_FORETOLD:
+        if self.longer >= MOST_FORETOLD:
             return (
                 "The runs mix too slowly to foretell the length that they need, which is over "
-                f"{_MOST_FORETOLD} times this. First check in the report that the burn-in is over, "
+                f"{MOST_FORETOLD} times this. First check in the report that the burn-in is over, "
                 "and give what is named above more or better moves."
             )
         times = f"{max(2, math.ceil(self.longer))} times"
@@ -103,7 +103,7 @@ class Convergence:
     @cached_property
     def splits(self) -> pd.DataFrame:
         """By split, named by its smaller side: frequencies, difference between runs, and ESS."""
-        return self.mixing.split_events.table.drop(columns="ess_within").rename_axis("split")
+        return split_table(self.mixing)
 
     @property
     def asdsf(self) -> float | None:
@@ -153,6 +153,10 @@ def assess(chains: Sequence[Chain], rule: str | Rule = "default") -> Convergence
         problems.insert(0, Problem(finding, math.inf, remedy))
     problems += _grouped(omission for omission in _unread(mixing) if omission.remedy)
     return Convergence(mixing, rule, tuple(problems))
+
+
+def split_table(mixing: Mixing) -> pd.DataFrame:
+    return mixing.split_events.table.drop(columns="ess_within").rename_axis("split")
 
 
 def _unread(mixing: Mixing) -> list[Omission]:

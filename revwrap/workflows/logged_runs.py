@@ -2,21 +2,27 @@
 
 import glob
 import hashlib
+import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from revwrap.data.chain import Chain
-from revwrap.data.logs import read_chains
+from revwrap.data.chain import Chain, Omission
+from revwrap.data.logs import only_analysis, read_analyses
 from revwrap.diagnostics.burnin import choose_burnin
 from revwrap.diagnostics.phrases import count
 from revwrap.errors import InputError
-from revwrap.runs.folder import RECORD
+from revwrap.runs.folder_record import find_record
 from revwrap.settings import PathSource, Settings
+
+MOST_VALUES = 12_000_000  # numbers and nodes, each of which comes to take about 80 bytes
 
 LogSource = PathSource | Sequence[PathSource] | Sequence[Chain]
 
@@ -37,15 +43,32 @@ class BurninSettings(Settings):
 
 @dataclass(frozen=True, eq=False)
 class LoggedRuns:
-    """`whole` includes the burn-in. `reason` says where that fraction came from."""
+    """`whole` includes the burn-in. `reason` says where that fraction came from.
+
+    `folder` and its `record` are set if the runs are those of `check` or `infer`.
+    """
 
     whole: list[Chain]
     burnin: float
     reason: str
+    folder: Path | None = None
+    record: dict[str, Any] | None = None
+
+    @cached_property
+    def chains(self) -> list[Chain]:
+        chains = []
+        for whole in self.whole:
+            kept = whole.after_burnin(self.burnin)
+            mended = np.isfinite(kept.trace).all() & ~np.isfinite(whole.trace).all()
+            notes = [Omission(n, "NaN or infinite in the burn-in") for n in mended.index[mended]]
+            chains.append(replace(kept, omissions=(*kept.omissions, *notes)))
+        return chains
 
     @property
-    def chains(self) -> list[Chain]:
-        return [chain.after_burnin(self.burnin) for chain in self.whole]
+    def families(self) -> list[str]:
+        """The different names of the runs' main files, without their run numbers."""
+        names = (chain.files[0].name.removesuffix(".gz") for chain in self.whole if chain.files)
+        return list(dict.fromkeys(re.sub(r"[._-]?run[_-]?\d+", "", Path(n).stem) for n in names))
 
     @property
     def files(self) -> list[Path]:
@@ -54,6 +77,8 @@ class LoggedRuns:
     @property
     def name(self) -> str:
         """What the files' names share, or else their folder's name."""
+        if self.folder:
+            return self.folder.resolve().name.removesuffix(".revwrap")
         if not self.files:
             return "runs"
         stems = {re.sub(r"[_-]?run[_-]?\d+$", "", f.name.partition(".")[0]) for f in self.files}
@@ -62,11 +87,16 @@ class LoggedRuns:
 
     @property
     def identity(self) -> str:
-        """A checksum of the samples, which no file format affects."""
+        """A checksum of how the runs begin, which stays the same as they grow."""
         digest = hashlib.sha256()
+        if self.record:
+            digest.update(json.dumps([self.record["settings"], self.record["seed"]]).encode())
+            return digest.hexdigest()
         for chain in self.whole:
-            digest.update(chain.trace.to_numpy().tobytes())
-            digest.update(chain.trees.parents.tobytes() if chain.trees else b"")
+            first = slice(1 if chain.files else None)
+            digest.update(repr([file.resolve() for file in chain.files]).encode())
+            digest.update(chain.trace.to_numpy()[first].tobytes())
+            digest.update(chain.trees.parents[first].tobytes() if chain.trees else b"")
         return digest.hexdigest()
 
     @property
@@ -87,16 +117,64 @@ class LoggedRuns:
 
 def load_logs(source: LogSource, burnin: float | None) -> LoggedRuns:
     """From files, folders or patterns such as `output/*.log`, or from chains."""
+    analyses = load_analyses(source, burnin)
+    only_analysis([runs.whole for runs in analyses])
+    return analyses[0]
+
+
+def load_analyses(source: LogSource, burnin: float | None) -> list[LoggedRuns]:
+    """Only a folder may hold more than one."""
     given = [source] if isinstance(source, str | os.PathLike) else list(source)
     paths = [path for item in given if not isinstance(item, Chain) for path in _expanded(item)]
     chains = [item for item in given if isinstance(item, Chain)]
-    chains += read_chains(paths) if paths or not chains else []
+    record = find_record(paths[0]) if len(paths) == len(given) == 1 else None
+    if record and "engine_version" in record["settings"] and "command" not in record["settings"]:
+        return [_own_runs(paths[0], record, burnin)]
+    files = [file for path in paths for file in _files_to_read(path)]
+    analyses = read_analyses(files, MOST_VALUES) if paths or not chains else [[]]
+    if chains or not any(map(Path.is_dir, paths)):
+        analyses = [chains + only_analysis(analyses)]
+    return [_with_burnin(runs, burnin) for runs in analyses]
+
+
+def script_logs(folder: Path) -> list[Path]:
+    """The files below a folder that begin as RevBayes's monitors do, whatever they are called."""
+    logs = []
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        if not any(p[0] == "." or "captured" in p for p in path.relative_to(folder).parts):
+            with path.open("rb") as file:
+                if file.read(16).startswith((b"Iteration", b'{"fields"', b"#RevBayes")):
+                    logs.append(path)
+    return logs
+
+
+def _files_to_read(path: Path) -> list[Path]:
+    """A folder of `run` also holds copies of the script's inputs."""
+    record = find_record(path)
+    if record and record["settings"].get("command") == "run":
+        runs = range(1, record["settings"]["runs"] + 1)
+        return [log for run in runs for log in script_logs(path / f"run_{run}")] or [path]
+    return [path]
+
+
+def _with_burnin(chains: list[Chain], burnin: float | None) -> LoggedRuns:
     if burnin is not None:
         return LoggedRuns(chains, burnin, "as given")
     files = [file for chain in chains for file in chain.files]
-    if files and all(file.match("run_*") and (file.parent / RECORD).is_file() for file in files):
+    if files and all(file.match("run_*") and find_record(file.parent) for file in files):
         return LoggedRuns(chains, 0.0, "since the logs of a run folder hold none")
     return LoggedRuns(chains, choose_burnin(chains), "chosen from the traces")
+
+
+def _own_runs(folder: Path, record: dict[str, Any], burnin: float | None) -> LoggedRuns:
+    if record.get("sampling"):
+        logs = [folder / f"run_{run + 1}.log" for run in range(record["settings"]["runs"])]
+        chains = only_analysis(read_analyses(logs, MOST_VALUES))
+    else:
+        from revwrap.runs.unfinished import samples_so_far
+
+        chains = samples_so_far(folder, record["settings"])
+    return replace(_with_burnin(chains, burnin), folder=folder, record=record)
 
 
 def _expanded(path: PathSource) -> list[Path]:

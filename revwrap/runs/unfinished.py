@@ -1,0 +1,28 @@
+"""The samples of a run folder that is still being written, or was interrupted."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from revwrap.data.chain import Chain, Omission
+from revwrap.errors import InputError
+from revwrap.runs.record import load_analysis
+
+
+def samples_so_far(folder: Path, settings: dict[str, Any]) -> list[Chain]:
+    if settings["engine"] == "native":
+        from revwrap.native.sampler import saved_chains
+    else:
+        from revwrap.revbayes.sampler import saved_chains
+
+    chains = saved_chains(load_analysis(folder, settings), folder / settings["engine"])
+    chains = [chain for chain in chains if len(chain)]
+    if not chains:
+        raise InputError(
+            f"The runs in {folder} have saved no samples yet. If they were interrupted, repeat "
+            "their command to continue them."
+        )
+    if missing := settings["runs"] - len(chains):
+        waiting = Omission(f"{missing} of the runs", "no samples saved yet", "Let them begin.")
+        chains = [replace(chain, omissions=(waiting,)) for chain in chains]
+    return chains
