@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from revwrap.data.chain import PROBABILITIES, Chain, Omission
+from revwrap.data.chain import LIKELIHOOD_COLUMNS, PROBABILITIES, Chain, Omission
 from revwrap.data.copies import shared_share
 from revwrap.data.trace_files import Trace, read_traces
 from revwrap.data.trace_folders import Found
 from revwrap.data.trace_layouts import TREE, Layout
-from revwrap.data.trace_runs import Source, group_runs, merge_run
+from revwrap.data.trace_runs import REPEATS, Source, group_runs, merge_run
 from revwrap.data.tree_traces import format_trees
 from revwrap.data.writing import write_text
 from revwrap.errors import InputError
@@ -134,7 +134,7 @@ def _without_copies(runs: Runs, found: Found) -> Runs:
     for copy in sorted(runs, key=lambda copy: (not is_combined(copy), len(runs[copy].trace))):
         if sum(shares[copy, other] for other in originals(copy)) >= _COPIED:
             for path in kept.pop(copy).files:
-                found.omissions[path] = Omission(path.name, "repeats samples, which count once")
+                found.omissions[path] = Omission(path.name, REPEATS)
     return kept
 
 
@@ -171,7 +171,9 @@ def _contents(chain: Chain) -> frozenset[str]:
     trees = {"trees", *(f"taxon {name}" for name in chain.trees.taxa)} if chain.trees else set()
     rooted = {"rooted trees"} if chain.rooted_trees else set()
     others = {f"{item} in {name}" for name, c in chain.others.items() for item in _contents(c)}
-    return frozenset({f"column {name}" for name in chain.values} | trees | rooted | others)
+    likelihoods = chain.trace.filter(LIKELIHOOD_COLUMNS).fillna(0)
+    data = {"a likelihood"} if likelihoods.to_numpy().any() else set()
+    return frozenset({f"column {name}" for name in chain.values} | trees | rooted | others | data)
 
 
 def _mismatch(first: Chain, second: Chain) -> InputError:

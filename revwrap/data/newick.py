@@ -175,17 +175,18 @@ def format_newick(
     *,
     labels: Mapping[int, str] | None = None,
     digits: int | None = None,
+    strict: bool = False,
 ) -> str:
     """Newick text, ending in a semicolon, whose lengths read back exactly unless `digits` is given.
 
     `labels` maps a node to text put as it is after its name or bracket: a support value or a
-    [&comment].
+    [&comment]. `strict` is as for `quote`.
     """
     tips, root = len(tree.taxa), len(tree.parents) - 1
     children, lengths = tree.children(), tree.lengths.tolist()
 
     def ending(node: int) -> str:
-        text = quote(tree.taxa[node]) if node < tips else ")"
+        text = quote(tree.taxa[node], strict) if node < tips else ")"
         text += labels.get(node, "") if labels else ""
         if node == root or math.isnan(lengths[node]):
             return text

@@ -193,10 +193,10 @@ def _json_layout(path: Path, heading: str, first: Line) -> Layout:
 
 def _nexus_layout(path: Path, lines: Iterator[Line]) -> Layout:
     preamble = []
-    for number, line in islice(lines, _LONGEST_PREAMBLE):
-        if head := _NEXUS_TREE.match(line):
+    for first in islice(lines, _LONGEST_PREAMBLE):
+        if head := _NEXUS_TREE.match(first[1]):
             break
-        preamble.append(line)
+        preamble.append(first[1])
     else:
         if _TRANSLATE.search("".join(preamble)):
             raise _no_samples(path)
@@ -214,7 +214,7 @@ def _nexus_layout(path: Path, lines: Iterator[Line]) -> Layout:
         path,
         ["Iteration", "tree"],
         cells,
-        (number, line),
+        first,
         _NEXUS_TREE.match,
         translation=translation,
         numbered=bool(_ITERATION.fullmatch(head[1])),

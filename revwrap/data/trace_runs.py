@@ -17,6 +17,8 @@ from revwrap.data.trace_files import Trace
 from revwrap.data.trace_folders import plain
 from revwrap.errors import InputError
 
+REPEATS = "repeats samples, which count once"
+
 _RUN_NUMBER = re.compile(r"[._-]?run[_-]?(\d+)(?!.*run[_-]?\d)", re.IGNORECASE)
 _MRBAYES_TREE = re.compile(r"\.tree\d+")
 _LOG_PRECISION = 2e-5  # RevBayes writes some numbers with six digits
@@ -80,8 +82,7 @@ def group_runs(traces: Sequence[Trace]) -> list[Run]:
             run.append(_on_iterations_of(run[0], source))
         else:
             runs.append([source])
-    order = {(source.trace.path, source.number): i for i, source in enumerate(sources)}
-    return sorted(runs, key=lambda run: order[run[0].trace.path, run[0].number])
+    return sorted(runs, key=lambda run: min(sources.index(s) for s in run if s in sources))
 
 
 def _precedence(source: Source, logs: set[str]) -> tuple[object, ...]:
@@ -184,18 +185,19 @@ def merge_run(run: Run) -> Chain:
         return "_".join(word for word in source.words if word not in shared)
 
     base, *logs = sorted(run, key=lambda s: (not s.probabilities, -len(s.columns), -len(s.values)))
-    values, others = base.values, {}
+    values, others, variables = base.values, {}, _tree_variables(run)
+    used = {source.trace.path for source in (base, *variables)}
     for source in logs:
-        more = _new_columns(values, source.values, label(source) or source.trace.path.suffix[1:])
-        missing = (~values.index.isin(more.index)).sum()
-        if more.shape[1] and missing <= max(2, len(values) // 10):
-            values = values.join(more, how="inner")
-        elif more.shape[1]:
-            others[label(source) or source.trace.path.suffix[1:]] = Chain(more)
-        elif source.contents == base.contents and source.trace.path != base.trace.path:
-            omissions.append(Omission(source.trace.path.name, "repeats samples, which count once"))
+        name = label(source) or source.trace.path.suffix[1:]
+        if (more := _new_columns(values, source.values, name)).shape[1]:
+            used.add(source.trace.path)
+            if (~values.index.isin(more.index)).sum() <= max(2, len(values) // 10):
+                values = values.join(more, how="inner")
+            else:
+                others[name] = Chain(more)
+    omissions += [Omission(s.trace.path.name, REPEATS) for s in run if s.trace.path not in used]
 
-    chain, variables = Chain(values), _tree_variables(run)
+    chain = Chain(values)
     for source in variables[1:]:
         crowded = sum(other.trace.path == source.trace.path for other in variables) > 1
         name = "_".join(filter(None, [label(source), source.trace.variable * crowded]))

@@ -16,7 +16,8 @@ from revwrap.diagnostics.rules import RULES, WELL_INSIDE_PAPER, FilterRule, Rule
 
 __all__ = ["RULES", "WELL_INSIDE_PAPER", "Convergence", "FilterRule", "assess"]
 
-MOST_FORETOLD = 20  # times as long: beyond it, the ESS is too low to be estimated
+_MOST_FINDINGS = 8
+MOST_FORETOLD = 40  # times as long: beyond it, the ESS is too low to be estimated
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,10 @@ class Convergence:
     @property
     def verdict(self) -> str:
         """A sentence that names what failed, and another for any harmless omissions."""
-        verdict = f"Not converged: {'; '.join(problem.finding for problem in self.problems)}."
+        findings = [problem.finding for problem in self.problems]
+        if len(findings) > _MOST_FINDINGS:
+            findings[_MOST_FINDINGS - 1 :] = [f"and {len(findings) - _MOST_FINDINGS + 1} more faults"]
+        verdict = f"Not converged: {'; '.join(findings)}."
         if self.converged:
             verdict = f"The {len(self.mixing.chains)} runs converged, by the {self.rule.name} rule."
         harmless = _grouped(omission for omission in self.omissions if not omission.remedy)
@@ -146,13 +150,12 @@ def assess(chains: Sequence[Chain], rule: str | Rule = "default") -> Convergence
     """Judge runs whose burn-in has been removed, by a rule or by its name in RULES."""
     mixing = Mixing(chains)
     rule = RULES[rule] if isinstance(rule, str) else rule
-    problems = [*find_problems(mixing, rule)]
+    problems = [*_grouped(omission for omission in _unread(mixing) if omission.remedy)]
     if len(chains) == 1:
         remedy = "Start a second run from another seed, and give both."
         finding = "one run cannot show that it is not caught on one peak"
         problems.insert(0, Problem(finding, math.inf, remedy))
-    problems += _grouped(omission for omission in _unread(mixing) if omission.remedy)
-    return Convergence(mixing, rule, tuple(problems))
+    return Convergence(mixing, rule, (*problems, *find_problems(mixing, rule)))
 
 
 def split_table(mixing: Mixing) -> pd.DataFrame:

@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 
 from revwrap.data.arrays import Floats
 from revwrap.data.chain import Chain
-from revwrap.data.trace_cells import distinct_names
 from revwrap.data.tree_traces import INDEX
 from revwrap.diagnostics.events import split_name
 from revwrap.diagnostics.forest import Forest, at_nodes
-from revwrap.diagnostics.phrases import some
 
 _ELEMENT = re.compile(r"(.+)\[(\d+)\]|(start|end)_(\d+)")
 _STATES = ("start", "end")
@@ -80,7 +78,8 @@ class NodeColumns:
         if not names:
             return []
         runs = np.split(np.transpose(columns), np.searchsorted(rows, np.cumsum(sizes[:-1])))
-        return [pd.DataFrame(run, columns=distinct_names(names)) for run in runs]
+        tables = [pd.DataFrame(run, columns=names) for run in runs]
+        return [table.loc[:, ~table.columns.duplicated()] for table in tables]
 
     def _of_nodes(self, name: str, columns: list[str]) -> bool:
         if name in _STATES:  # With no tree logged it was fixed, and so are its numbers.
@@ -144,6 +143,6 @@ class NodeColumns:
         assert self.forest is not None
         splits, rooted = self.forest.splits, self.forest.rooted
         chosen = np.flatnonzero(splits.pooled == 1)
-        clades = [some(split_name(splits, split).split(", ")) for split in chosen.tolist()]
+        clades = [split_name(splits, split) for split in chosen.tolist()]
         kept = slice(1, None) if rooted else slice(-1)
         return [*splits.taxa, *clades, "root"][kept], self.forest.locate(chosen)[:, kept]

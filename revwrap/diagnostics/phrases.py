@@ -1,6 +1,9 @@
 """Naming parameters and splits in a sentence, however many there are."""
 
+import re
 from collections.abc import Iterable
+
+_CLADE = re.compile(r"(?<=\[)([^,]+), .*(?=\])")
 
 
 def count(number: int, noun: str) -> str:
@@ -9,7 +12,7 @@ def count(number: int, noun: str) -> str:
 
 def some(names: Iterable[str]) -> str:
     """`a, b and c`, or `a, b, c and 7 others`."""
-    shown = list(names)
+    shown = [_CLADE.sub(_brief_clade, name) for name in names]
     if len(shown) > 4:
         shown[3:] = [f"{len(shown) - 3} others"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
@@ -17,3 +20,8 @@ def some(names: Iterable[str]) -> str:
 
 def brief_split(name: object) -> str:
     return "{" + some(str(name).split(", ")) + "}"
+
+
+def _brief_clade(clade: re.Match[str]) -> str:
+    """In a name such as `age[a, b, c]`."""
+    return f"{clade[1]} + {clade[0].count(', ')}"

@@ -57,29 +57,38 @@ def tree_length_psrf(mixing: Mixing) -> float | None:
     return None if math.isnan(value) else value
 
 
-def _problems_of_part(mixing: Mixing, rule: Rule) -> Iterator[Problem]:
-    shortest = min(map(len, mixing.chains))
-    if shortest < FEWEST_SAMPLES:
-        wanted = rule.samples_needed(len(mixing.chains))
-        yield Problem(
-            f"a run has {count(shortest, 'sample')}, too few to judge",
-            max(2, 100 / max(shortest, 1)),
-            f"Each run needs {wanted} samples or more after burn-in: log more often, or run longer.",
-        )
-        return
-    yield from _stuck_runs(mixing)
+def _problems_of_part(mixing: Mixing, rule: Rule) -> list[Problem]:
+    """Quantities of single nodes are judged last, as they would only echo other problems."""
+    if too_few := _too_short([len(trace) for trace in mixing.traces], "sample", rule):
+        return too_few
+    problems = list(_stuck_runs(mixing))
+    few_trees = _too_short([*map(len, mixing.chains)], "tree", rule)
     if isinstance(rule, FilterRule):
-        yield from _filter_problems(mixing, rule)
-        return
-    of_parameters = list(_parameter_problems(mixing, rule))
-    yield from of_parameters
-    settled = not of_parameters
-    yield from _event_problems(mixing.split_events, rule, "split", settled)
-    yield from _event_problems(mixing.ancestor_events, rule, "sampled ancestor", settled)
-    yield from _event_problems(mixing.choice_events, rule, "model choice", settled)
-    if nodes := mixing.by_node:
-        yield from _parameter_problems(nodes, _rule_for_nodes(nodes, rule))
-        yield from _event_problems(nodes.choice_events, _rule_for_nodes(nodes, rule), "state", False)
+        return [*problems, *(few_trees or _filter_problems(mixing, rule))]
+    problems += _parameter_problems(mixing, rule)
+    settled, choices = not problems, mixing.choice_events
+    problems += few_trees or [
+        *_event_problems(mixing.split_events, rule, "split", settled),
+        *_event_problems(mixing.ancestor_events, rule, "sampled ancestor", settled),
+    ]
+    of_states = any(name.startswith(("start_", "end_")) for name in choices.names)
+    problems += _event_problems(choices, rule, "state" if of_states else "model choice", settled)
+    if not problems and (nodes := mixing.by_node):
+        rule = _rule_for_nodes(nodes, rule)
+        problems += _parameter_problems(nodes, rule)
+        problems += _event_problems(nodes.choice_events, rule, "state", settled=False)
+    return problems
+
+
+def _too_short(sizes: list[int], noun: str, rule: Rule) -> list[Problem]:
+    if min(sizes) >= FEWEST_SAMPLES:
+        return []
+    finding = f"a run has {count(min(sizes), noun)}, too few to judge"
+    remedy = (
+        f"Each run needs {rule.samples_needed(len(sizes))} {noun}s or more after burn-in: log more "
+        "often, or run longer."
+    )
+    return [Problem(finding, max(2, 100 / max(min(sizes), 1)), remedy)]
 
 
 def _rule_for_nodes(nodes: Mixing, rule: MixingRule) -> MixingRule:
@@ -130,7 +139,7 @@ def _stuck_runs(mixing: Mixing) -> Iterator[Problem]:
     elif len(stuck):
         yield Problem(f"in one run or more, {some(stuck)} never moved", 2, remedy)
     for name in LIKELIHOOD_COLUMNS:
-        if mixing.not_finite.get(name):
+        if 0 < mixing.not_finite.get(name, 0) < 1:  # A run under the prior has none at all.
             remedy = "If that is only at the start, raise --burnin; otherwise check the model."
             yield Problem(f"{name} is not always a finite number", math.inf, remedy)
 

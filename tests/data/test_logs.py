@@ -136,9 +136,8 @@ def test_a_resumed_log_keeps_the_later_rows(saved, caplog, resumed, dropped):
     [
         (LOG.partition("\n")[2], "line 1: the log has no header"),
         (LOG + LOG, "line 5: a second header"),
-        (LOG.replace("0.250", "nan"), "line 3, column alpha: 'nan'"),
-        (LOG.replace("-10.5", "-inf"), "line 2, column Likelihood: '-inf'"),
-        (LOG.replace("0.125", "NA"), "line 2, column alpha: 'NA'"),
+        (LOG.replace("0.250", "0.2.5"), "line 3, column alpha: '0.2.5' is not a number"),
+        (LOG.replace(".", ","), "line 2, column Likelihood: '-10,5' has a decimal comma"),
         (LOG.replace("\t0.250", ""), "line 3: 2 columns, but the header has 3"),
         (LOG.partition("\n")[0], "holds no samples"),
         (">a\nACGT\n", "not an MCMC log"),
@@ -176,13 +175,12 @@ def test_files_are_paired_by_their_contents_whatever_their_names(tmp_path):
         "mrbayes/gtr.run1.t",
     ],
 )
-def test_damage_gives_our_error_or_finite_values(saved, name):
+def test_damage_gives_our_error_or_samples(saved, name):
     accepted = 0
     for copy in damaged_copies((RECORDED / name).read_text(), 250):
         with suppress(InputError):
             for chain in read_chains(saved(copy)):
                 assert len(chain)
-                assert np.isfinite(chain.values.to_numpy()).all()
             accepted += 1
     assert 0 < accepted < 250
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from revwrap.data.chain import Chain
+from revwrap.data.chain import Chain, elements
 from revwrap.diagnostics.burnin import choose_burnin
 from revwrap.diagnostics.convergence import RULES, assess
 from tests.diagnostics.synthetic import make_chain, make_runs, some_probabilities, sticky_states
@@ -124,12 +124,15 @@ def test_a_parameter_that_is_seldom_switched_on_is_not_stuck(rng, runs):
     assert assess(jumping).converged
 
 
-def test_columns_of_single_branches_are_not_judged(rng, runs):
-    labelled = [
-        changed(run, **{f"bl[{i}]": rng.normal(number, 1, 1000) for i in (1, 2)})
-        for number, run in enumerate(runs)
-    ]
-    assert assess(labelled).converged
+def test_branches_that_no_tree_numbers_are_judged_whatever_their_order(rng, runs):
+    def with_lengths(run, means):
+        lengths = rng.normal(rng.permutation(means), 1, (1000, len(means)))
+        return changed(run, **dict(zip(elements("bl", len(means)), lengths.T, strict=True)))
+
+    labelled = [with_lengths(run, range(57)) for run in runs]
+    assert "converged, by the default rule. Not judged in full: bl (" in assess(labelled).verdict
+    other = with_lengths(runs[0], [*range(56), 80])
+    assert "for bl (max)" in assess([other, *labelled[1:]]).verdict
 
 
 @pytest.mark.parametrize("samples", [1, 2, 7, 19])
