@@ -76,7 +76,9 @@ class Chain:
     def take(self, rows: slice | NDArray[np.int64]) -> "Chain":
         """Without `all_values` and `others`, whose rows are different."""
         trees, rooted = (t if t is None else t.take(rows) for t in (self.trees, self.rooted_trees))
-        return Chain(self.values.iloc[rows], trees, rooted, files=self.files, omissions=self.omissions)
+        return Chain(
+            self.values.iloc[rows], trees, rooted, files=self.files, omissions=self.omissions
+        )
 
     def after_burnin(self, fraction: float) -> "Chain":
         """Without the first floor(fraction x samples) samples."""

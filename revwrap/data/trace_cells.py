@@ -76,4 +76,6 @@ class Columns:
             fault = "is not a number. Repair it, or delete the line or the column"
             if re.fullmatch(r"\s*-?\d+,\d+(e[-+]?\d+)?\s*", cell, re.IGNORECASE):
                 fault = "has a decimal comma. Save the log with decimal points"
-            raise InputError(f"{self.where(row)}, column {name}: {excerpt(cell)} {fault}.") from None
+            raise InputError(
+                f"{self.where(row)}, column {name}: {excerpt(cell)} {fault}."
+            ) from None

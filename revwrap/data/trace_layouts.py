@@ -88,8 +88,9 @@ def recognise(path: Path) -> Layout:
         raise InputError(f"{path}: not UTF-8 text (is it binary, or UTF-16?). Save it as UTF-8.")
     if first.upper().startswith("#NEXUS"):
         return _nexus_layout(path, lines)
-    if TREE.match(first):
-        return Layout(path, ["", "tree"], lambda line: ["", line], (number, first), numbered=False)
+    start = next(lines, (number, first)) if first.strip().isidentifier() else (number, first)
+    if TREE.match(start[1]):  # perhaps under the name of their variable
+        return Layout(path, ["", "tree"], lambda line: ["", line], start, numbered=False)
     if first.startswith("{") and "MCON" in first:
         return _json_layout(path, first, _first_sample(path, lines))
     if header := _HEADER.match(first):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from revwrap.data.arrays import Floats
 from revwrap.data.chain import Chain, Omission, is_probability
@@ -77,6 +78,9 @@ def group_runs(traces: Sequence[Trace]) -> list[Run]:
     runs: list[Run] = []
     for source in sorted(sources, key=lambda source: _precedence(source, logs)):
         homes = [(fit, run) for run in runs if (fit := _fit(source, run))]
+        # Among several analyses, a name must say which a file belongs to if its values do not.
+        if len({run[0].family for _, run in homes}) > 1:
+            homes = [(f, run) for f, run in homes if f[0] or _share_a_word(source, run[0])]
         if homes:
             run = max(homes, key=lambda home: home[0])[1]
             run.append(_on_iterations_of(run[0], source))
@@ -121,6 +125,10 @@ def _fit(source: Source, run: Run) -> tuple[object, ...] | None:
         len(leader.words) * ({*leader.words} <= {*source.words}),
         SequenceMatcher(None, source.stem, leader.stem).ratio(),
     )
+
+
+def _share_a_word(source: Source, leader: Source) -> bool:
+    return source.stem == leader.stem or not {*source.words}.isdisjoint(leader.words)
 
 
 def _named_alike(source: Source, run: Run) -> bool:
@@ -168,7 +176,7 @@ def _agreement(first: Source, second: Source) -> bool | None:
     return True if names and (len(rows) == 1 or (one != one[0]).any()) else None
 
 
-def _same(one: Floats, other: Floats) -> Floats:
+def _same(one: Floats, other: Floats) -> NDArray[np.bool_]:
     """By column: equal but for rounding, which is small beside how the values vary."""
     close = np.isclose(one, other, rtol=_LOG_PRECISION, atol=1e-6, equal_nan=True).all(axis=0)
     one, other = (np.where(np.isfinite(one) & np.isfinite(other), v, 0) for v in (one, other))
@@ -201,7 +209,9 @@ def merge_run(run: Run) -> Chain:
     for source in variables[1:]:
         crowded = sum(other.trace.path == source.trace.path for other in variables) > 1
         name = "_".join(filter(None, [label(source), source.trace.variable * crowded]))
-        others[name or source.trace.variable] = replace(source.trace.chain, values=source.values[[]])
+        others[name or source.trace.variable] = replace(
+            source.trace.chain, values=source.values[[]]
+        )
     if variables:
         chain = variables[0].trace.chain
         logged = chain.values.index.isin(values.index)
@@ -231,13 +241,18 @@ def _tree_variables(run: Run) -> list[Source]:
     def precedence(source: Source) -> tuple[object, ...]:
         trees, name = source.trace.chain.trees, f"{source.family} {source.trace.variable}".lower()
         assert trees is not None
-        size = -len(trees.taxa), -round(np.log2(len(trees) * source.trace.stride / len(run[0].values)))
+        size = (
+            -len(trees.taxa),
+            -round(np.log2(len(trees) * source.trace.stride / len(run[0].values))),
+        )
         return not trees.lengths[0].sum() > 0, "species" not in name, *size, source.family
 
     def outline(source: Source) -> pd.DataFrame:
         trees = source.trace.chain.trees
         assert trees is not None
-        return pd.DataFrame(np.nan_to_num(trees.lengths[:, : len(trees.taxa)]), source.values.index, trees.taxa)
+        return pd.DataFrame(
+            np.nan_to_num(trees.lengths[:, : len(trees.taxa)]), source.values.index, trees.taxa
+        )
 
     kept: list[Source] = []
     for source in sorted((s for s in run if s.trace.chain.trees), key=precedence):

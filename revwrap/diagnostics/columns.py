@@ -15,7 +15,7 @@ PARAMETERS = {
     "er": (6, r"er|rr|exch\w*"),
     "pi": (4, r"pi|sf|bf|(base_?|stationary_?|state_?)?freq\w*"),
     "alpha": (0, r"alpha|(gamma_?)?shape"),
-    "p_inv": (0, r"p(rop)?_?inv\w*"),
+    "p_inv": (0, r"p(rop|roportion)?_?inv\w*"),
     "kappa": (0, r"kappa"),
     "kappa_AG": (0, r"kappa_?(ag|1)"),
     "kappa_CT": (0, r"kappa_?(ct|2)"),
@@ -29,13 +29,19 @@ _OTHERS = {
     "TL": r"tl|tree_?length|tree\.treelength",
     "mu": r"tree_length_mean",
 }
-_MRBAYES = {
-    **{
-        f"r({pair[0]}<->{pair[1]})": f"er[{i}]"
-        for i, pair in enumerate(["AC", "AG", "AT", "CG", "CT", "GT"], start=1)
-    },
-    **{f"pi({base})": f"pi[{i}]" for i, base in enumerate("ACGT", start=1)},
+_PAIRS = ["AC", "AG", "AT", "CG", "CT", "GT"]
+_STATES = {
+    "pi": (list("ACGT"), "Ala Arg Asn Asp Cys Gln Glu Gly His Ile Leu Lys Met Phe Pro Ser Thr Trp Tyr Val".split()),
+    "df": ([first + second for first in "ACGT" for second in "ACGT"],),
 }
+_MRBAYES = {f"r({a}<->{b})": f"er[{i}]" for i, (a, b) in enumerate(map(tuple, _PAIRS), start=1)} | {
+    f"pi({state})": f"{ours}[{i}]"
+    for ours, alphabets in _STATES.items()
+    for states in alphabets
+    for i, state in enumerate(states, start=1)
+}
+_BEAST_FREQUENCY = re.compile(r"(.*freq.*?)\.?([1-9])", re.IGNORECASE)
+_BEAST_RATE = re.compile(rf"(?:(?:.*\.)?rate|(?:.*\.)?)({'|'.join(_PAIRS)})(?:\.\w+)?", re.IGNORECASE)
 
 
 def with_our_names(chain: Chain, chosen: Mapping[str, str] | None = None) -> Chain:
@@ -57,6 +63,7 @@ def with_our_names(chain: Chain, chosen: Mapping[str, str] | None = None) -> Cha
 def _our_names(columns: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
     plain = {name: name.removesuffix("{all}") for name in columns}
     names = {name: _MRBAYES[short] for name, short in plain.items() if short in _MRBAYES}
+    names |= _beast_names(columns)
     stems = list(dict.fromkeys(name.partition("[")[0] for name in columns))
 
     def held(stem: str, size: int) -> bool:
@@ -74,6 +81,7 @@ def _our_names(columns: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
                 f"--column {ours}={theirs}: the log has no such "
                 f"{f'{size} columns' if size else 'column'}. It has {', '.join(stems[:40])}."
             )
+        names = {k: v for k, v in names.items() if v not in elements(ours, size)}
         names |= dict(zip(listed, elements(ours, size), strict=True))
 
     patterns = {
@@ -95,12 +103,30 @@ def _our_names(columns: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
     return names
 
 
+def _beast_names(columns: list[str]) -> dict[str, str]:
+    """Such as `freqParameter.1` and `rateAC`. BEAST 2 leaves out the rate that it holds at 1."""
+    names = {}
+    frequencies = [found for name in columns if (found := _BEAST_FREQUENCY.fullmatch(name))]
+    if sorted(found[2] for found in frequencies) == [*"1234"]:
+        names |= {found[0]: f"pi[{found[2]}]" for found in frequencies}
+    rates = [found for name in columns if (found := _BEAST_RATE.fullmatch(name))]
+    if len(rates) == len({found[1].upper() for found in rates}) >= 5:
+        names |= {found[0]: f"er[{_PAIRS.index(found[1].upper()) + 1}]" for found in rates}
+    return names
+
+
 def _with_exchangeabilities(values: pd.DataFrame) -> pd.DataFrame:
-    """Add `er` where the log gives transition/transversion ratios instead."""
+    """Make `er` sum to 1, where the log gives ratios to one rate, or transition/transversion."""
+    names = elements("er", 6)
     ratios = ["kappa", "kappa"] if "kappa" in values else ["kappa_AG", "kappa_CT"]
-    if "er[1]" in values or not {*ratios} <= {*values}:
+    if sum(name in values for name in names) >= 5 and "er[7]" not in values:
+        rates = values.reindex(columns=names, fill_value=1.0).to_numpy()
+    elif {*ratios} <= {*values}:
+        rates = np.ones((len(values), 6))
+        rates[:, [1, 4]] = values[ratios].to_numpy()
+    else:
         return values
-    rates = np.ones((len(values), 6))
-    rates[:, [1, 4]] = values[ratios].to_numpy()
-    rates /= rates.sum(axis=1, keepdims=True)
-    return values.assign(**dict(zip(elements("er", 6), rates.T, strict=True)))
+    totals = rates.sum(axis=1, keepdims=True)
+    if np.allclose(totals, 1, atol=1e-4) or not (totals > 0).all():
+        return values
+    return values.assign(**dict(zip(names, (rates / totals).T, strict=True)))

@@ -28,7 +28,8 @@ class Comparison:
     """Each table has `z`, the difference A - B in Monte Carlo errors, `p_value` and `differs`.
 
     `parameters` also has the means, their errors and ESS, and `z_spread`, which compares the
-    widths of the posteriors. `splits` has frequencies and ESS, and includes model choices.
+    widths of the posteriors. `splits` has frequencies and ESS, and includes model choices;
+    `clades` is its part that concerns the trees, and None unless both sides have them.
     """
 
     parameters: pd.DataFrame
@@ -36,6 +37,7 @@ class Comparison:
     unshared: list[str]
     same_taxa: bool
     tests: int
+    clades: pd.DataFrame | None = None
 
     @property
     def agrees(self) -> bool:
@@ -73,13 +75,16 @@ def compare_chains(first: Sequence[Chain], second: Sequence[Chain]) -> Compariso
         events.append(_split_events([*first, *second]))
     elif same_taxa and not shared:
         raise InputError("The two sets of runs have no column in common, and not both have trees.")
-    splits = pd.concat([_event_table(kind, len(first)) for kind in events]).rename_axis("split")
+    tables = [_event_table(kind, len(first)) for kind in events]
+    splits = pd.concat(tables).rename_axis("split")
 
     tests = max(1, 2 * len(parameters) + len(splits))
     for table in (parameters, splits):
         table["differs"] = table["p_value"] < FALSE_ALARMS / tests
     unshared = [name for name in names[0] + names[1] if name not in both]
-    return Comparison(parameters, splits, unshared, same_taxa, tests)
+    unshared += dict.fromkeys([*first[0].others, *second[0].others])
+    clades = splits.iloc[len(tables[0]) :] if len(tables) > 1 else None
+    return Comparison(parameters, splits, unshared, same_taxa, tests, clades)
 
 
 def _fixed_apart(sides: Sequence[Mixing], name: str) -> bool:

@@ -61,7 +61,9 @@ class Convergence:
         """A sentence that names what failed, and another for any harmless omissions."""
         findings = [problem.finding for problem in self.problems]
         if len(findings) > _MOST_FINDINGS:
-            findings[_MOST_FINDINGS - 1 :] = [f"and {len(findings) - _MOST_FINDINGS + 1} more faults"]
+            findings[_MOST_FINDINGS - 1 :] = [
+                f"and {len(findings) - _MOST_FINDINGS + 1} more faults"
+            ]
         verdict = f"Not converged: {'; '.join(findings)}."
         if self.converged:
             verdict = f"The {len(self.mixing.chains)} runs converged, by the {self.rule.name} rule."

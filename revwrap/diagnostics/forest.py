@@ -67,9 +67,8 @@ class Forest:
         """Of each node, before the youngest tip."""
         ages = np.empty((len(self), self.samples[0].parents.shape[1]))
         for trees, run in zip(self.samples, self.by_run(ages), strict=True):
-            forest_kernels.node_ages(
-                *map(np.ascontiguousarray, (trees.parents, trees.lengths)), run
-            )
+            parents, lengths = map(np.ascontiguousarray, (trees.parents, trees.lengths))
+            forest_kernels.node_ages(parents, lengths, run)
         return ages
 
     @cached_property

@@ -39,7 +39,9 @@ class Mixing:
     def traces(self) -> list[pd.DataFrame]:
         """The logged values, and the tree length as TL if only the trees give it."""
         columns = self.chains[0].trace.columns
-        traces = [c.trace if c.trace.columns.equals(columns) else c.trace[columns] for c in self.chains]
+        traces = [
+            c.trace if c.trace.columns.equals(columns) else c.trace[columns] for c in self.chains
+        ]
         lengths = self._unlogged_lengths
         if not lengths or self._has_sparse_trees:
             return traces
@@ -93,7 +95,9 @@ class Mixing:
     @cached_property
     def not_finite(self) -> pd.Series:
         """By column, the share of samples that are NaN or infinite."""
-        counts = sum((~np.isfinite(trace.to_numpy(np.float64))).sum(axis=0) for trace in self.traces)
+        counts = sum(
+            (~np.isfinite(trace.to_numpy(np.float64))).sum(axis=0) for trace in self.traces
+        )
         return pd.Series(counts / sum(map(len, self.traces)), self.traces[0].columns, dtype=float)
 
     @cached_property
@@ -101,7 +105,9 @@ class Mixing:
         """As `column_roles` gives them."""
         names = list(self.traces[0].columns)
         of_nodes = {name for columns in self.node_columns.vectors.values() for name in columns}
-        return column_roles(names, self.draws, of_nodes, {*self.not_finite.index[self.not_finite == 1]})
+        return column_roles(
+            names, self.draws, of_nodes, {*self.not_finite.index[self.not_finite == 1]}
+        )
 
     @cached_property
     def ranks(self) -> pd.DataFrame:

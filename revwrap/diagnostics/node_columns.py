@@ -25,7 +25,7 @@ _MOST_SAMPLES = 1000  # of each run
 
 @dataclass(frozen=True, eq=False)
 class NodeColumns:
-    """`tips` is the size of the runs' tree, which may have been logged apart; 0 if there is none."""
+    """`tips` is the size of the runs' tree, which may be logged apart; 0 if there is none."""
 
     chains: Sequence[Chain]
     forest: Forest | None

@@ -184,7 +184,9 @@ def _settled_apart(mixing: Mixing, name: str) -> bool:
     return bool(np.ptp(scores.mean(axis=1)) > _APART * error)
 
 
-def _event_problems(events: Events, rule: MixingRule, kind: str, settled: bool) -> Iterator[Problem]:
+def _event_problems(
+    events: Events, rule: MixingRule, kind: str, settled: bool
+) -> Iterator[Problem]:
     """`settled` is whether the parameters have mixed."""
     if not events.names:
         return
@@ -227,7 +229,9 @@ def _too_few(
 ) -> Iterator[Problem]:
     sizes = pooled
     if rule.per_run and len(pooled):
-        sizes = pd.Series(np.nan_to_num(ess.ess_per_run(draws[rows])).min(axis=1), index=pooled.index)
+        sizes = pd.Series(
+            np.nan_to_num(ess.ess_per_run(draws[rows])).min(axis=1), index=pooled.index
+        )
     failed = sizes[sizes < rule.ess].sort_values()
     if len(failed):
         what = count(len(failed), kind) if kind else some(failed.index)

@@ -12,7 +12,8 @@ from revwrap.data.chain import DENSITIES, TEXT
 from revwrap.diagnostics.events import LISTED_FREQUENCY
 
 _CODES = re.compile(
-    r"(gtr)?sub(st)?model.*|aamodel.*|.*ModelIndicator.*|(start|end)(_\d+|\[.*)|.*" + re.escape(TEXT),
+    r"(gtr)?sub(st)?model.*|aamodel.*|.*ModelIndicator.*|(start|end)(_\d+|\[.*)|.*"
+    + re.escape(TEXT),
     re.IGNORECASE,
 )
 _MOSTLY = 0.9

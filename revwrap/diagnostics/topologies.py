@@ -26,7 +26,7 @@ def most_frequent(forest: Forest) -> tuple[int, int]:
     nodes = np.sort(_nodes(forest), axis=1)
     keys = [topology.tobytes() for topology in nodes]
     counts = Counter(keys)
-    best = int(np.lexsort((_credibility(nodes), [counts[key] for key in keys]))[-1])
+    best = int(np.lexsort([_credibility(nodes), np.array([counts[key] for key in keys])])[-1])
     return best, counts[keys[best]]
 
 

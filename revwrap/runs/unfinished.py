@@ -10,12 +10,15 @@ from revwrap.runs.record import load_analysis
 
 
 def samples_so_far(folder: Path, settings: dict[str, Any]) -> list[Chain]:
+    analysis = load_analysis(folder, settings)
     if settings["engine"] == "native":
-        from revwrap.native.sampler import saved_chains
-    else:
-        from revwrap.revbayes.sampler import saved_chains
+        from revwrap.native import sampler as native
 
-    chains = saved_chains(load_analysis(folder, settings), folder / settings["engine"])
+        chains = native.saved_chains(analysis, folder / "native")
+    else:
+        from revwrap.revbayes import sampler as revbayes
+
+        chains = revbayes.saved_chains(analysis, folder / "revbayes")
     chains = [chain for chain in chains if len(chain)]
     if not chains:
         raise InputError(

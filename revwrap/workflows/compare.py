@@ -7,7 +7,12 @@ from typing import Any
 import pandas as pd
 
 from revwrap import __version__
-from revwrap.diagnostics.columns import with_our_names
+from revwrap.diagnostics.changes import Changes, tree_changes
+from revwrap.diagnostics.mixing import Mixing
+from revwrap.diagnostics.partition_columns import named_alike
+from revwrap.report.changes import change_blocks
+from revwrap.report.trees import facing_plot
+from revwrap.workflows.summary_trees import OutgroupSettings, PosteriorTrees, SummarySettings
 from revwrap.diagnostics.comparison import FALSE_ALARMS, Comparison, compare_chains
 from revwrap.report.blocks import Block, Verdict
 from revwrap.report.comparison import (
@@ -33,7 +38,7 @@ _METHODS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareSettings(OutputSettings, BurninSettings):
+class CompareSettings(OutputSettings, OutgroupSettings, BurninSettings):
     pass
 
 
@@ -41,6 +46,7 @@ class CompareSettings(OutputSettings, BurninSettings):
 class Agreement(Result):
     sides: tuple[LoggedRuns, LoggedRuns]
     comparison: Comparison
+    changes: Changes | None
     folder: Path
 
     @property
@@ -66,8 +72,14 @@ class Agreement(Result):
     def verdicts(self) -> list[Block]:
         finding = comparison_finding(self.comparison)
         verdict = Verdict(finding, "bad" if self.exit_status else "good")
-        sides = zip("AB", self.sides, strict=True)
-        return [verdict, *(f"{label} is {side.name}. {side.description}" for label, side in sides)]
+        sides = zip(self.titles, self.sides, strict=True)
+        described = [f"{title}. {side.description}" for title, side in sides]
+        return [*change_blocks(self.changes), verdict, *described]
+
+    @property
+    def titles(self) -> tuple[str, str]:
+        a, b = (side.name + f" ({side.model})" * bool(side.model) for side in self.sides)
+        return f"A is {a}", f"B is {b}"
 
     def summary(self) -> list[Block]:
         tables = [parameter_differences(self.comparison), split_differences(self.comparison, 5)]
@@ -78,6 +90,7 @@ class Agreement(Result):
             "agrees": self.agrees,
             "weak": self.comparison.weak,
             "verdict": comparison_finding(self.comparison),
+            "changes": self.changes and self.changes.as_dict(),
             "tests": self.comparison.tests,
             "burnin": [side.burnin for side in self.sides],
             "unshared": self.comparison.unshared,
@@ -93,24 +106,31 @@ def compare(
     /,
     *,
     burnin: float | None = None,
+    outgroup: list[str] | None = None,
     output: PathSource | None = None,
     overwrite: bool = False,
 ) -> Agreement:
     """Compare two run folders, or two sets of logs, in units of their Monte Carlo error."""
-    settings = CompareSettings(burnin=burnin, output=output, overwrite=overwrite)
+    settings = CompareSettings(burnin=burnin, outgroup=outgroup, output=output, overwrite=overwrite)
     a, b = load_logs(first, burnin), load_logs(second, burnin)
-    comparison = compare_chains(*([with_our_names(c) for c in side.chains] for side in (a, b)))
+    comparison = compare_chains(*named_alike(a.chains, b.chains))
+    trees = [PosteriorTrees(Mixing(side.chains), SummarySettings(outgroup=settings.outgroup)) for side in (a, b)]
+    left, right = (None if comparison.clades is None else side.summary_tree for side in trees)
+    changes = tree_changes(comparison, trees[0].mixing, trees[1].mixing)
     identity = {
         "command": "compare",
         "logs": [a.identity, b.identity],
-        "burnin": [a.burnin, b.burnin],
+        "burnin": burnin,
     }
     name = f"{a.name}-{b.name}.comparison"
     with claim_folder(settings, name, identity, inputs=a.files + b.files) as folder:
-        result = Agreement((a, b), comparison, folder.path)
+        result = Agreement((a, b), comparison, changes, folder.path)
         folder.write_table("parameters.csv", result.parameters)
         folder.write_table("splits.csv", result.splits)
         folder.write("compare.json", result.to_json() + "\n")
         sections = [Section("Verdict", result.verdicts()), *comparison_sections(comparison)]
+        if left and right:
+            facing = Section("The two trees", [facing_plot(left, right, result.titles)])
+            sections.insert(1 if changes else len(sections), facing)
         write_report(folder, f"Comparison of {a.name} with {b.name}", sections, _METHODS)
     return result

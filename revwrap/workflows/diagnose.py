@@ -192,7 +192,9 @@ def _judged(name: str, runs: LoggedRuns, settings: DiagnoseSettings) -> Diagnosi
     variables = [PosteriorTrees(part, settings, part.name) for part in (main, *further)]
     accuracy = None
     if truth is not None:
-        accuracy = tree_accuracy(runs.chains, truth if isinstance(truth, Tree) else read_tree(truth))
+        accuracy = tree_accuracy(
+            runs.chains, truth if isinstance(truth, Tree) else read_tree(truth)
+        )
     return Diagnosis(name, runs, convergence, variables, accuracy)
 
 

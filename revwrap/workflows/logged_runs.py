@@ -59,10 +59,16 @@ class LoggedRuns:
         chains = []
         for whole in self.whole:
             kept = whole.after_burnin(self.burnin)
-            mended = np.isfinite(kept.trace).all() & ~np.isfinite(whole.trace).all()
-            notes = [Omission(n, "NaN or infinite in the burn-in") for n in mended.index[mended]]
+            after, before = (np.isfinite(c.trace.to_numpy()).all(axis=0) for c in (kept, whole))
+            mended = whole.trace.columns[after & ~before]
+            notes = [Omission(n, "NaN or infinite in the burn-in") for n in mended]
             chains.append(replace(kept, omissions=(*kept.omissions, *notes)))
         return chains
+
+    @property
+    def model(self) -> str:
+        """Empty unless it is on record."""
+        return str(self.record["settings"].get("model", "")) if self.record else ""
 
     @property
     def families(self) -> list[str]:

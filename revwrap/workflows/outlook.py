@@ -22,7 +22,7 @@ class Outlook:
     def sentence(self) -> str:
         more = f"That is about {self.iterations:,} more iterations of each run"
         if self.seconds is None:
-            return f"{more}. If they are still going, repeat this command to learn how long that takes."
+            return f"{more}. While they run, repeat this command to learn how long that takes."
         unit = next((unit for unit, size in _UNITS.items() if self.seconds >= 2 * size), "seconds")
         return f"{more}, or {self.seconds / _UNITS[unit]:.0f} {unit} at their recent pace."
 

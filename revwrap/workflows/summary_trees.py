@@ -91,7 +91,7 @@ class PosteriorTrees:
     @cached_property
     def sample(self) -> TreeSample | None:
         """Of all runs together."""
-        return self._forest and self._forest.pooled()
+        return self._forest.pooled() if self._forest else None
 
     @cached_property
     def rogues(self) -> pd.Series:
