@@ -30,8 +30,9 @@ _OTHERS = {
     "mu": r"tree_length_mean",
 }
 _PAIRS = ["AC", "AG", "AT", "CG", "CT", "GT"]
+_AMINO_ACIDS = "Ala Arg Asn Asp Cys Gln Glu Gly His Ile Leu Lys Met Phe Pro Ser Thr Trp Tyr Val"
 _STATES = {
-    "pi": (list("ACGT"), "Ala Arg Asn Asp Cys Gln Glu Gly His Ile Leu Lys Met Phe Pro Ser Thr Trp Tyr Val".split()),
+    "pi": (list("ACGT"), _AMINO_ACIDS.split()),
     "df": ([first + second for first in "ACGT" for second in "ACGT"],),
 }
 _MRBAYES = {f"r({a}<->{b})": f"er[{i}]" for i, (a, b) in enumerate(map(tuple, _PAIRS), start=1)} | {
@@ -41,7 +42,9 @@ _MRBAYES = {f"r({a}<->{b})": f"er[{i}]" for i, (a, b) in enumerate(map(tuple, _P
     for i, state in enumerate(states, start=1)
 }
 _BEAST_FREQUENCY = re.compile(r"(.*freq.*?)\.?([1-9])", re.IGNORECASE)
-_BEAST_RATE = re.compile(rf"(?:(?:.*\.)?rate|(?:.*\.)?)({'|'.join(_PAIRS)})(?:\.\w+)?", re.IGNORECASE)
+_BEAST_RATE = re.compile(
+    rf"(?:(?:.*\.)?rate|(?:.*\.)?)({'|'.join(_PAIRS)})(?:\.\w+)?", re.IGNORECASE
+)
 
 
 def with_our_names(chain: Chain, chosen: Mapping[str, str] | None = None) -> Chain:

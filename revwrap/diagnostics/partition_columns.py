@@ -18,7 +18,10 @@ _OF_A_PARTITION = re.compile(r"(alpha|p_inv|rate|d|kappa)()|(er|pi|df)(\[\d+\])"
 
 def named_alike(first: Sequence[Chain], second: Sequence[Chain]) -> tuple[list[Chain], list[Chain]]:
     """MrBayes's numbered partitions take the names of ours, in order."""
-    a, b = ([_named(chain, other[0]) for chain in own] for own, other in ((first, second), (second, first)))
+    a, b = (
+        [_named(chain, other[0]) for chain in own]
+        for own, other in ((first, second), (second, first))
+    )
     return a, b
 
 
@@ -26,7 +29,8 @@ def _named(chain: Chain, other: Chain) -> Chain:
     if any(map(_MRBAYES.fullmatch, chain.values.columns)):
         dense = None if chain.all_values is None else _from_mrbayes(chain.all_values, other)
         return replace(chain, values=_from_mrbayes(chain.values, other), all_values=dense)
-    return chain if _partitions(chain) else with_our_names(chain)
+    ours = sum(f"rate_{name}" in chain.values for name in _partitions(chain)) > 1
+    return chain if ours else with_our_names(chain)
 
 
 def _partitions(chain: Chain) -> list[str]:
@@ -51,7 +55,9 @@ def _from_mrbayes(values: pd.DataFrame, other: Chain) -> pd.DataFrame:
 
     columns = {}
     for scope, names in scopes.items():
-        members = partitions if scope == "all" else [partitions[int(n) - 1] for n in scope.split(",")]
+        members = (
+            partitions if scope == "all" else [partitions[int(n) - 1] for n in scope.split(",")]
+        )
         table = with_our_names(Chain(values[list(names)].rename(columns=names))).values
         for name in table.columns:
             plain = name if scope == "all" else f"{name}{{{scope}}}"

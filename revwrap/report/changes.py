@@ -24,8 +24,12 @@ def change_blocks(changes: Changes | None) -> list[Block]:
         words.append(f"Clades that cross only within Monte Carlo error: {changes.unclear}.")
     if changes.lengths is not None:
         before, after = changes.lengths["mean"]
-        shown = ["{:.4g} (95% HPD {:.4g} to {:.4g})".format(*row) for row in changes.lengths.to_numpy()]
-        words.append(f"The tree length goes from {shown[0]} to {shown[1]}, {after / before - 1:+.0%}.")
+        shown = [
+            "{:.4g} (95% HPD {:.4g} to {:.4g})".format(*row) for row in changes.lengths.to_numpy()
+        ]
+        words.append(
+            f"The tree length goes from {shown[0]} to {shown[1]}, {after / before - 1:+.0%}."
+        )
     table = clades.round(3).rename(index=brief_split).rename_axis("clade")
     table = table.rename(columns={"frequency_a": "in A", "frequency_b": "in B"})
     return [Verdict(" ".join(words)), *[table] * (len(table) > 0)]

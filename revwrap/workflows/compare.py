@@ -8,13 +8,11 @@ import pandas as pd
 
 from revwrap import __version__
 from revwrap.diagnostics.changes import Changes, tree_changes
+from revwrap.diagnostics.comparison import FALSE_ALARMS, Comparison, compare_chains
 from revwrap.diagnostics.mixing import Mixing
 from revwrap.diagnostics.partition_columns import named_alike
-from revwrap.report.changes import change_blocks
-from revwrap.report.trees import facing_plot
-from revwrap.workflows.summary_trees import OutgroupSettings, PosteriorTrees, SummarySettings
-from revwrap.diagnostics.comparison import FALSE_ALARMS, Comparison, compare_chains
 from revwrap.report.blocks import Block, Verdict
+from revwrap.report.changes import change_blocks
 from revwrap.report.comparison import (
     comparison_finding,
     comparison_sections,
@@ -22,10 +20,12 @@ from revwrap.report.comparison import (
     split_differences,
 )
 from revwrap.report.page import Section, write_report
+from revwrap.report.trees import facing_plot
 from revwrap.runs.folder import claim_folder
 from revwrap.settings import OutputSettings, PathSource
 from revwrap.workflows.logged_runs import BurninSettings, LoggedRuns, LogSource, load_logs
 from revwrap.workflows.result import NOT_CONVERGED, Result
+from revwrap.workflows.summary_trees import OutgroupSettings, PosteriorTrees, SummarySettings
 
 _METHODS = (
     f"The runs were compared with revwrap {__version__}. For each parameter we tested the "
@@ -114,7 +114,10 @@ def compare(
     settings = CompareSettings(burnin=burnin, outgroup=outgroup, output=output, overwrite=overwrite)
     a, b = load_logs(first, burnin), load_logs(second, burnin)
     comparison = compare_chains(*named_alike(a.chains, b.chains))
-    trees = [PosteriorTrees(Mixing(side.chains), SummarySettings(outgroup=settings.outgroup)) for side in (a, b)]
+    trees = [
+        PosteriorTrees(Mixing(side.chains), SummarySettings(outgroup=settings.outgroup))
+        for side in (a, b)
+    ]
     left, right = (None if comparison.clades is None else side.summary_tree for side in trees)
     changes = tree_changes(comparison, trees[0].mixing, trees[1].mixing)
     identity = {
