@@ -53,8 +53,9 @@ class Design:
     pairing: bool
 
     def as_settings(self) -> dict[str, Any]:
+        newick = format_newick(self.tree, strict=True)
         return {
-            "tree_sha256": hashlib.sha256(format_newick(self.tree).encode()).hexdigest(),
+            "tree_sha256": hashlib.sha256(newick.encode()).hexdigest(),
             "parameters": parameter_values(self.parameters),
             "model": self.model.name,
             "priors": dataclasses.asdict(self.priors),

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from revwrap.runs.result_names import result_names
+from revwrap.study.study_file import read_study
 
 
 def snapshot(folder, pattern="**/[!.]*"):
@@ -103,3 +104,11 @@ def test_the_names_that_were_written_are_known_before_a_command_starts(commands)
     for name in commands:
         unknown = set(record(name)["files"]) - set(result_names(record(name)["settings"]))
         assert not {file for file in unknown if not file.startswith("stones_")}
+
+
+def test_a_study_of_taxa_whose_names_were_quoted_keeps_its_checksum():
+    tree = "((Pan-t:0.2,'b|1':0.1):0.1,(Łódź:0.3,'d e':0.1):0.05,(e_x:0.2,f/2:0.2):0.1);"
+    Path("inputs/tree.tre").write_text(tree, "utf-8")
+    design, _ = read_study(Path("inputs/study.toml"))
+    released = "5f1b99add514063c30eb46ee56de58453c17d42a083f7bdc2406dd10c9f399b5"
+    assert design.as_settings()["tree_sha256"] == released
