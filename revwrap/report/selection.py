@@ -12,13 +12,14 @@ from revwrap import __version__
 from revwrap.diagnostics.consensus import SummaryTree
 from revwrap.diagnostics.phrases import count
 from revwrap.models.model import Model
+from revwrap.models.partition import Subset
 from revwrap.report.blocks import Block, Plot, Verdict
 from revwrap.report.page import Section
 from revwrap.report.style import BLUE, GREY, ORANGE
 from revwrap.report.trees import tree_plot
 from revwrap.selection.choice import Choice, estimates_of
-from revwrap.selection.criteria import CRITERIA, no_common_mechanism, sample_size
-from revwrap.selection.distances import base_pair_counts, path_lengths
+from revwrap.selection.criteria import CRITERIA, criterion_score, sample_size
+from revwrap.selection.distances import differing_shares, path_lengths
 from revwrap.selection.fitting import Fit
 from revwrap.selection.ratio_tests import LEVEL
 
@@ -56,8 +57,53 @@ def agreement_table(choice: Choice) -> pd.DataFrame:
     return table.reset_index(names="chooses").set_axis(pd.Index(chosen, name="method"))
 
 
-def estimates_table(fit: Fit) -> pd.DataFrame:
-    return pd.DataFrame([estimates_of(fit)]).dropna(axis=1).round(3)
+def doublet_verdict(gain: float, criterion: str, where: str = "") -> Verdict:
+    worth, side = ("is", "ahead of") if gain > 0 else ("is not", "behind")
+    return Verdict(
+        f"The doublet model {worth} worth its parameters{where}: by "
+        f"{CRITERIA['bic' if criterion == 'dt' else criterion]} it is {abs(gain):.1f} {side} the "
+        "best model of independent sites."
+    )
+
+
+def estimates_table(
+    fit: Fit, subsets: Sequence[Subset] = (), digits: int | None = 3
+) -> pd.DataFrame:
+    """A row for each of the `subsets`, or one for data that were not divided."""
+    if subsets:
+        rows = [
+            {"model": own.model.name, "sites": len(subset.sites), "rate": own.parameters.rate}
+            | estimates_of(own)
+            for subset, own in zip(subsets, fit.estimates, strict=True)
+        ]
+        table = pd.DataFrame(rows, pd.Index([subset.name for subset in subsets], name="partition"))
+    else:
+        table = pd.DataFrame([estimates_of(*fit.estimates) | {"tree_length": fit.tree.length}])
+    table = table.dropna(axis=1, how="all")
+    return table if digits is None else table.round(digits)
+
+
+def ml_tree_plot(fit: Fit, outgroup: Sequence[str]) -> Plot:
+    tree = SummaryTree(fit.tree, {}, False).rooted_on(outgroup)
+    caption = f"The tree, with its branch lengths under {fit.name}."
+    return replace(tree_plot(tree, "tree", ""), caption=caption)
+
+
+def no_common_mechanism_section(others: pd.DataFrame, winner: Fit, sites: int) -> Section:
+    score, k = winner.log_likelihood, winner.free_parameters
+    row = {"log_likelihood": score, "parameters": k}
+    row |= {name: criterion_score(name, score, k, sites) for name in ("aic", "bic")}
+    table = pd.concat([pd.DataFrame([row], ["the winner"]), others]).rename_axis("model")
+    titles = {"log_likelihood": "lnL", "parameters": "K", "mean_length": "mean length"}
+    meaning = (
+        "In these models each site has its own process on each branch of the same topology. NCM-JC "
+        "is parsimony as a likelihood, and maximises over every site's own lengths (Tuffley and "
+        "Steel 1997). The other two integrate those out, as exponential with one estimated mean "
+        "(after Huelsenbeck et al. 2011). NCM-GTR estimates one GTR matrix for all. NCM-GTRC gives "
+        "each site and branch its own, whose exchangeabilities and frequencies are flat Dirichlet "
+        "and are integrated out too. K does not count what is integrated out."
+    )
+    return Section("No common mechanism", [meaning, table.rename(columns=titles | CRITERIA)])
 
 
 def rounds_table(rounds: Sequence[Choice]) -> pd.DataFrame:
@@ -74,19 +120,24 @@ def opening_section(
     choice: Choice, findings: Sequence[Block], cautions: Sequence[str], script: Path
 ) -> Section:
     estimates = (
-        f"The estimates under {choice.winner.model.name} follow; the six rates sum to 1. "
+        f"The estimates under {choice.winner.model.name} follow"
+        f"{'; the six rates sum to 1' * (not choice.winner.model.table)}. "
         f"{script.as_posix()} samples this model's posterior in RevBayes."
     )
     warnings = [Verdict(caution, "bad") for caution in cautions]
     return Section("Summary", [*findings, *warnings, estimates, estimates_table(choice.winner)])
 
 
-def selection_sections(rounds: Sequence[Choice], splits: pd.DataFrame | None) -> list[Section]:
+def selection_sections(
+    rounds: Sequence[Choice], splits: pd.DataFrame | None, outgroup: Sequence[str]
+) -> list[Section]:
     choice = rounds[-1]
     averaging = (
         "A parameter's importance is the weight of the models that have it, and its average is "
-        "over those. Rates are relative to G-T. K80 and HKY count towards kappa, not the rates."
+        "over those."
     )
+    if choice.paths:
+        averaging += " Rates are relative to G-T. K80 and HKY count towards kappa, not the rates."
     saturation = Plot(
         "saturation",
         "Each pair of taxa: the share of sites that differ, against their distance along the tree. "
@@ -96,9 +147,9 @@ def selection_sections(rounds: Sequence[Choice], splits: pd.DataFrame | None) ->
     )
     return [
         _criteria_section(choice),
-        _ratio_section(choice),
+        *([_ratio_section(choice)] if choice.paths else []),
         Section("Averages", [averaging, averages_table(choice).round(3)]),
-        _tree_section(rounds, splits),
+        _tree_section(rounds, splits, outgroup),
         Section("Saturation", [saturation]),
     ]
 
@@ -114,14 +165,7 @@ def _criteria_section(choice: Choice) -> Section:
         table = ranked.head(_ROWS).round(4).rename(columns=titles).rename_axis("model")
         credible = ranked["credible"].sum()
         blocks += [f"{CRITERIA[name]}: {credible} in the 95% credible set.", table]
-    winner = choice.scores.loc[[choice.winner.model.name]]
-    row = pd.DataFrame([no_common_mechanism(choice.alignment, choice.winner.tree)], ["NCM"])
-    both = pd.concat([winner[row.columns], row]).set_axis(["lnL", "K", "AIC", "BIC"], axis=1)
-    comparison = (
-        "For comparison, the no-common-mechanism model (NCM), which is parsimony as a likelihood, "
-        "on the same tree:"
-    )
-    return Section("Criteria", [*blocks, comparison, both.rename_axis("model")])
+    return Section("Criteria", blocks)
 
 
 def _ratio_section(choice: Choice) -> Section:
@@ -135,10 +179,10 @@ def _ratio_section(choice: Choice) -> Section:
     return Section("Likelihood-ratio tests", blocks)
 
 
-def _tree_section(rounds: Sequence[Choice], splits: pd.DataFrame | None) -> Section:
-    winner = rounds[-1].winner
-    caption = f"The tree, which is unrooted, with its branch lengths under {winner.model.name}."
-    plot = replace(tree_plot(SummaryTree(winner.tree, {}, False), "tree", ""), caption=caption)
+def _tree_section(
+    rounds: Sequence[Choice], splits: pd.DataFrame | None, outgroup: Sequence[str]
+) -> Section:
+    plot = ml_tree_plot(rounds[-1].winner, outgroup)
     if splits is None:
         return Section("Tree", [plot])
     blocks: list[Block | Plot] = [
@@ -164,9 +208,14 @@ def _tree_section(rounds: Sequence[Choice], splits: pd.DataFrame | None) -> Sect
 def selection_methods(rounds: Sequence[Choice], searched: bool, seed: int) -> str:
     choice = rounds[-1]
     alignment = choice.alignment
+    protein = alignment.protein.any()
+    distances = "Poisson distances" if protein else "LogDet distances (Lake 1994)"
+    frequencies = (
+        "taking the observed frequencies for +F" if protein else "and any unequal base frequencies"
+    )
     tree = (
-        "The first tree was built by neighbour joining (Saitou and Nei 1987) on LogDet distances "
-        "(Lake 1994). Selection and a maximum-likelihood tree search under the winner were then "
+        f"The first tree was built by neighbour joining (Saitou and Nei 1987) on {distances}. "
+        "Selection and a maximum-likelihood tree search under the winner were then "
         f"alternated (Sullivan et al. 2005), for {count(len(rounds), 'round')}."
         if searched
         else "The topology was fixed."
@@ -174,8 +223,8 @@ def selection_methods(rounds: Sequence[Choice], searched: bool, seed: int) -> st
     return (
         f"We fitted {len(choice.fits):,} substitution models to an alignment of "
         f"{len(alignment.taxa):,} taxa and {alignment.sites:,} sites by maximum likelihood with "
-        f"revwrap {__version__} (seed {seed}), estimating the branch lengths and any unequal base "
-        "frequencies under each, with four categories for gamma-distributed rates (Yang 1994). "
+        f"revwrap {__version__} (seed {seed}), estimating the branch lengths under each, "
+        f"{frequencies}, with four categories for gamma-distributed rates (Yang 1994). "
         f"{tree} Models were ranked by AIC, AICc, BIC and decision theory (Minin et al. 2003), "
         f"with the {sample_size(alignment):,} sites that hold data as the sample size, and "
         f"{choice.winner.model.name} was chosen by {CRITERIA[choice.criterion]}."
@@ -183,13 +232,12 @@ def selection_methods(rounds: Sequence[Choice], searched: bool, seed: int) -> st
 
 
 def _draw_saturation(figure: "Figure", choice: Choice) -> None:
-    counts = base_pair_counts(choice.alignment)
-    compared = counts.sum(axis=(2, 3))
-    pairs = np.argwhere(np.triu(compared, 1))
+    shares = differing_shares(choice.alignment)
+    pairs = np.argwhere(np.triu(np.isfinite(shares), 1))
     first, second = pairs[:: 1 + len(pairs) // _PLOTTED_PAIRS].T
-    differing = 1 - np.trace(counts[first, second], axis1=1, axis2=2) / compared[first, second]
+    differing, winner = shares[first, second], choice.winner.model
     axes = figure.subplots()
-    colours = {Model.parse("K80"): ORANGE, choice.winner.model: BLUE}
+    colours = {Model.parse(winner.table or "K80"): ORANGE, winner: BLUE}
     for model, colour in colours.items():
         distances = path_lengths(choice.fits[model].tree)[first, second]
         axes.scatter(

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 _FIGURES = """burnin consensus dependence doublets effective_length further_statistics goldman_cox
-    means pairs power power_by_filter saturation splits statistics stones summary traces tree trees
-    tree_space worth worth_by_response"""
+    means merges pairs power power_by_filter saturation splits statistics stones summary traces tree
+    trees tree_space worth worth_by_response"""
 _REPORT = "report.html " + " ".join(f"figures/{name}.svg" for name in _FIGURES.split())
 _TREES = "consensus.tre summary.nex splits.csv"
 _FIT = "ml.tre parameters.toml"
@@ -19,8 +19,9 @@ _BY_COMMAND = {
     "diagnose": f"{_REPORT} {_TREES} diagnose.json parameters.csv consensus.nex map.nex",
     "compare": f"{_REPORT} compare.json parameters.csv splits.csv",
     "select": f"{_REPORT} {_FIT} select.json models.csv averages.csv ratio_tests.csv splits.csv "
+    + "partitions.nex partitions.csv merges.csv alignment.nex scheme_state.json "
     + " ".join(f"revbayes/{name}" for name in _SCRIPT.split()),
-    "search": f"{_FIT} search.json",
+    "search": f"{_FIT} search.json partitions.nex",
     "absolute-fit": f"{_REPORT} {_FIT} absolute_fit.json native",
     "bayes-factor": f"{_REPORT} bayes_factor.json models.csv",
     "script": _SCRIPT,

@@ -17,13 +17,15 @@ from revwrap.selection.tree_search import climb
 FREQUENCIES = ["fA", "fC", "fG", "fT"]
 RATES = ["rAC", "rAG", "rAT", "rCG", "rCT", "rGT"]
 
-_ORDER = [*FREQUENCIES, "kappa", "titv", *RATES, "pinv(I)", "alpha(G)", "pinv(IG)", "alpha(IG)"]
+_VARIATION = ["pinv(I)", "alpha(G)", "pinv(IG)", "alpha(IG)"]
+_ORDER = [*FREQUENCIES, "kappa", "titv", *RATES, *_VARIATION]
 _UNRESOLVED = 1e-6  # a shorter branch supports no split
 
 
 def average_parameters(fits: Sequence[Fit], weights: Floats) -> pd.DataFrame:
     """Each parameter's importance, the weight of the models that have it, and its mean in them."""
-    values = pd.DataFrame(map(_own_parameters, fits), columns=_ORDER, dtype=float)
+    order = _VARIATION if fits[0].model.table else _ORDER
+    values = pd.DataFrame(map(_own_parameters, fits), columns=order, dtype=float)
     importance = values.notna().mul(weights, axis=0).sum()
     average = values.mul(weights, axis=0).sum() / importance
     return pd.DataFrame({"importance": importance, "average": average}).rename_axis("parameter")
@@ -32,9 +34,9 @@ def average_parameters(fits: Sequence[Fit], weights: Floats) -> pd.DataFrame:
 def _own_parameters(fit: Fit) -> dict[str, float | None]:
     """As jModelTest counts them: rates are relative to GT's, and K80 and HKY have only kappa."""
     model, parameters = fit.model, fit.parameters
-    rates = parameters.exchangeabilities / parameters.exchangeabilities[-1]
     own: dict[str, float | None] = {}
-    if not model.fixed_frequencies:
+    rates = () if model.table else parameters.exchangeabilities / parameters.exchangeabilities[-1]
+    if not (model.fixed_frequencies or model.table):
         own |= zip(FREQUENCIES, parameters.frequencies, strict=True)
     if model.scheme == "010010":
         a, c, g, t = parameters.frequencies

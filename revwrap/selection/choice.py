@@ -10,9 +10,10 @@ import pandas as pd
 
 from revwrap.data.alignment import Alignment
 from revwrap.data.tree import Tree
-from revwrap.models.model import NAMED_SCHEMES, Model
+from revwrap.models.model import Model
 from revwrap.selection.averaging import FREQUENCIES, RATES, average_parameters
-from revwrap.selection.candidates import fit_models
+from revwrap.selection.candidates import candidate_models, fit_models
+from revwrap.selection.coordinates import Estimate
 from revwrap.selection.criteria import CRITERIA, ranking, sample_size, score_models
 from revwrap.selection.distances import logdet_tree
 from revwrap.selection.fitter_pool import FitterPool
@@ -48,14 +49,22 @@ class Choice:
 
     @cached_property
     def paths(self) -> dict[str, RatioPath]:
-        standard = (model for model in self.fits if model.scheme in NAMED_SCHEMES)
-        return ratio_paths({model: self.fits[model].log_likelihood for model in standard})
+        """Among the 88 standard models, so there are none for amino acids."""
+        standard = {m: self.fits[m].log_likelihood for m in candidate_models() if m in self.fits}
+        return ratio_paths(standard) if standard else {}
+
+    @property
+    def doublet_gain(self) -> float | None:
+        """How far the best doublet model is ahead of the best other, if it was a candidate."""
+        paired = np.array([model.doublet for model in self.fits])
+        scores = self.scores["bic" if self.criterion == "dt" else self.criterion]
+        return scores[~paired].min() - scores[paired].min() if paired.any() else None
 
     @property
     def best(self) -> dict[str, str | None]:
         """By criterion, with None for one that is undefined. `hlrt` is the top-down path's."""
         best = dict.fromkeys(CRITERIA) | {name: t.index[0] for name, t in self.rankings.items()}
-        return best | {"hlrt": self.paths["top-down"].choice.name}
+        return best | {"hlrt": self.paths["top-down"].choice.name if self.paths else None}
 
     @property
     def winner(self) -> Fit:
@@ -86,7 +95,13 @@ class Choice:
 
     def table(self) -> pd.DataFrame:
         """Each model's scores and estimates, the best first."""
-        estimates = pd.DataFrame(map(estimates_of, self.fits.values()), self.scores.index)
+        estimates = pd.DataFrame(
+            [
+                estimates_of(*f.estimates) | {"tree_length": f.tree.length}
+                for f in self.fits.values()
+            ],
+            self.scores.index,
+        )
         return self.scores.join(estimates).loc[self.rankings[self.criterion].index]
 
     def cautions(self) -> Iterator[str]:
@@ -102,7 +117,9 @@ class Choice:
                 f"The optimiser did not converge for {', '.join(failed[:10])}"
                 f"{' and others' * (len(failed) > 10)}, which may be ranked too low."
             )
-        if any(table.loc[RATES, "average"].max() > _HUGE_RATE for table in self.averages.values()):
+        if any(
+            table["average"].reindex(RATES).max() > _HUGE_RATE for table in self.averages.values()
+        ):
             yield (
                 "Some models put the G-T rate at zero, so the averaged rates, which are relative "
                 "to it, are arbitrarily large. Use each model's own rates, which sum to 1."
@@ -110,30 +127,31 @@ class Choice:
         yield from fit_cautions(self.alignment, self.winner)
 
 
-def estimates_of(fit: Fit) -> dict[str, float]:
-    """The exchangeabilities sum to 1. A parameter that the model lacks is NaN."""
-    parameters = fit.parameters
+def estimates_of(estimate: Estimate) -> dict[str, float]:
+    """The exchangeabilities sum to 1. Rate variation that the model lacks is NaN."""
+    model, parameters = estimate.model, estimate.parameters
+    matrix = [*parameters.frequencies.tolist(), *parameters.exchangeabilities.tolist()]
     return {
-        **dict(zip(FREQUENCIES, parameters.frequencies.tolist(), strict=True)),
-        **dict(zip(RATES, parameters.exchangeabilities.tolist(), strict=True)),
+        **({} if model.table else dict(zip(FREQUENCIES + RATES, matrix, strict=True))),
         "alpha": parameters.alpha or np.nan,
-        "p_invariant": parameters.p_invariant if fit.model.invariant else np.nan,
-        "tree_length": fit.tree.length,
+        "p_invariant": parameters.p_invariant if model.invariant else np.nan,
+        **({} if parameters.d is None else {"d": parameters.d}),
     }
 
 
 def fit_cautions(alignment: Alignment, fit: Fit) -> Iterator[str]:
     """Estimates that the data, or the optimiser, did not determine."""
     if not fit.converged:
-        yield f"The estimates under {fit.model.name} did not converge. Do not rely on them."
-    if absent := [name for base, name in enumerate("ACGT") if base not in alignment.bases]:
+        yield f"The estimates under {fit.name} did not converge. Do not rely on them."
+    absent = [name for base, name in enumerate("ACGT") if base not in alignment.bases]
+    if absent and not alignment.protein.all():
         yield (
             f"The alignment has no {' or '.join(absent)}. Free frequencies put an absent base at "
             "zero, and the rates to and from it mean nothing."
         )
     if saturated := int((fit.tree.lengths > _SATURATED).sum()):
         yield (
-            f"Under {fit.model.name}, {saturated} of the branches are longer than {_SATURATED:g} "
+            f"Under {fit.name}, {saturated} of the branches are longer than {_SATURATED:g} "
             "substitutions per site. The data cannot measure such lengths, and decision theory "
             "relies on them. Look for misaligned or unrelated sequences."
         )

@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import special
 
 from revwrap.data.alignment import ANY_BASE, Alignment
-from revwrap.data.tree import Tree
-from revwrap.likelihood.starting_tree import parsimony_length
+from revwrap.data.alphabet import AMINO_ACIDS
 from revwrap.selection.fitting import Fit
 
 CRITERIA = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "dt": "DT"}
@@ -20,7 +19,8 @@ _BANDS = {2: "substantial", 4: "moderate", 10: "weak", math.inf: "none"}
 
 def sample_size(alignment: Alignment) -> int:
     """The number of sites, but for those with only gaps, which hold no data."""
-    return int((alignment.masks != ANY_BASE).any(axis=0).sum())
+    anything = np.where(alignment.protein, AMINO_ACIDS.anything, ANY_BASE)
+    return int((alignment.masks != anything).any(axis=0).sum())
 
 
 def score_models(fits: Sequence[Fit], sites: int) -> pd.DataFrame:
@@ -30,14 +30,19 @@ def score_models(fits: Sequence[Fit], sites: int) -> pd.DataFrame:
     """
     log_likelihood = np.array([fit.log_likelihood for fit in fits])
     k = np.array([fit.free_parameters for fit in fits])
-    aic, bic = 2 * k - 2 * log_likelihood, k * math.log(sites) - 2 * log_likelihood
-    aicc = aic + (2 * k * (k + 1) / (sites - k - 1) if sites > k.max() + 1 else math.nan)
+    aic, aicc, bic = (
+        np.array(
+            [criterion_score(name, *own, sites) for own in zip(log_likelihood, k, strict=True)]
+        )
+        for name in ("aic", "aicc", "bic")
+    )
+    aicc = np.where(np.isnan(aicc).any(), np.nan, aicc)
     lengths = np.array([fit.tree.lengths for fit in fits])
     probabilities = special.softmax(-bic / 2)
     risk = np.array([np.linalg.norm(lengths - row, axis=1) @ probabilities for row in lengths])
     safety = 1 / np.maximum(risk, 1e-12)
     table = {
-        "scheme": [fit.model.scheme for fit in fits],
+        "scheme": [fit.model.table or fit.model.scheme for fit in fits],
         "log_likelihood": log_likelihood,
         "parameters": k,
     }
@@ -64,14 +69,18 @@ def ranking(scores: pd.DataFrame, criterion: str) -> pd.DataFrame:
     return table
 
 
-def no_common_mechanism(alignment: Alignment, tree: Tree) -> dict[str, float]:
-    """Tuffley and Steel's model, in which each site has its own length for each branch."""
-    sites = sample_size(alignment)
-    log_likelihood = -(parsimony_length(alignment, tree) + sites) * math.log(4)
-    k = (2 * len(alignment.taxa) - 3) * sites
-    return {
-        "log_likelihood": log_likelihood,
-        "parameters": k,
-        "aic": 2 * k - 2 * log_likelihood,
-        "bic": k * math.log(sites) - 2 * log_likelihood,
-    }
+def criterion_score(criterion: str, log_likelihood: float, parameters: int, sites: int) -> float:
+    """AIC, AICc or BIC. AICc is NaN where it is undefined."""
+    if criterion == "bic":
+        return parameters * math.log(sites) - 2 * log_likelihood
+    aic, spare = 2 * parameters - 2 * log_likelihood, sites - parameters - 1
+    if criterion == "aic":
+        return aic
+    return aic + 2 * parameters * (parameters + 1) / spare if spare > 0 else math.nan
+
+
+def price_of_parameter(criterion: str, parameters: int, sites: int) -> float:
+    """What one more would add to the criterion."""
+    held = max(0, min(parameters, sites - 3))
+    now, then = (criterion_score(criterion, 0.0, k, sites) for k in (held, held + 1))
+    return then - now

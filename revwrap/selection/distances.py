@@ -3,8 +3,9 @@
 import logging
 
 import numpy as np
+from numpy.typing import NDArray
 
-from revwrap.data.alignment import Alignment
+from revwrap.data.alignment import NO_STATE, Alignment
 from revwrap.data.arrays import Floats
 from revwrap.data.tree import Tree
 
@@ -33,11 +34,34 @@ def logdet_distances(alignment: Alignment) -> Floats:
     return np.maximum(distances, 0.0)
 
 
+def differing_shares(alignment: Alignment) -> Floats:
+    """Of the sites at which each two taxa both have a plain state. NaN if there are none."""
+    states = alignment.states
+
+    def together(cells: NDArray[np.bool_]) -> Floats:
+        rows = cells.astype(np.float32)
+        return (rows @ rows.T).astype(np.float64)
+
+    same = sum(together(states == state) for state in range(max(map(len, alignment.alphabets))))
+    with np.errstate(invalid="ignore"):
+        return 1 - same / together(states != NO_STATE)
+
+
+def _poisson_distances(alignment: Alignment) -> Floats:
+    """For amino acids, whose 400 kinds of pair are too sparsely seen for LogDet."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        distances = -0.95 * np.log(1 - differing_shares(alignment) / 0.95)
+    np.fill_diagonal(distances, 0.0)
+    return np.where(np.isfinite(distances), distances, np.nan)
+
+
 def logdet_tree(alignment: Alignment) -> Tree:
-    distances = logdet_distances(alignment)
+    """By neighbour joining. With any amino acids, it is on Poisson distances instead."""
+    protein = alignment.protein.any()
+    distances = _poisson_distances(alignment) if protein else logdet_distances(alignment)
     if undefined := np.isnan(distances).sum() // 2:
         log.warning(
-            "The LogDet distance is undefined for %d of the pairs of taxa, which are saturated or "
+            "The distance is undefined for %d of the pairs of taxa, which are saturated or "
             "share too few sites. The first tree, which the search goes on to improve, "
             "takes their distance through other taxa.",
             undefined,

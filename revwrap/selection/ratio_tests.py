@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from revwrap.models.model import NAMED_SCHEMES, Model
-from revwrap.selection.candidates import is_nested
+from revwrap.selection.nesting import is_nested
 
 LEVEL = 0.01
 

@@ -1,12 +1,13 @@
-"""The search for the tree of highest likelihood under one model."""
+"""The search for the tree of highest likelihood under given models."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from revwrap.data.tree import Tree
-from revwrap.likelihood.starting_tree import parsimony_sets, starting_tree
+from revwrap.likelihood.starting_tree import starting_tree
 from revwrap.likelihood.topology import export_tree
+from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.progress import progress
 from revwrap.selection.climbing import shake, sweep
 from revwrap.selection.fitter_pool import FitterPool
@@ -40,11 +41,11 @@ def search_tree(pool: FitterPool, start: Fit, patience: int, seed: int) -> Searc
         rng = np.random.default_rng([seed, number])
         if number % 2:
             return _climb_from(fitter, best, starting_tree(pool.alignment, rng), rng)
-        return _climb_from(fitter, best, _shaken(fitter, best.tree, rng), rng)
+        return _climb_from(fitter, best, _shaken(fitter, best, rng), rng)
 
     best = climb(pool.first, start, np.random.default_rng([seed, 0]))
     peaks, failures = [best.log_likelihood], 0
-    with progress(f"Searching for the best tree under {start.model.name}", patience) as advance:
+    with progress(f"Searching for the best tree under {start.name}", patience) as advance:
         while failures < patience:
             numbers = range(len(peaks), len(peaks) + min(_BATCH, patience - failures))
             for fit in list(pool.map(restart, numbers)):
@@ -61,17 +62,17 @@ def climb(fitter: Fitter, fit: Fit, rng: np.random.Generator, places: int = _PLA
         tree, score = _rearranged(fitter, fit, fit.tree, rng, places, fit.log_likelihood)
         if score < fit.log_likelihood + SAME_SCORE:
             return fit
-        fit = fitter.fit(fit.model, Fit(fit.model, tree, fit.parameters, score))
+        fit = fitter.fit(fit.models, Fit(fit.estimates, tree, score))
 
 
 def _climb_from(fitter: Fitter, best: Fit, tree: Tree, rng: np.random.Generator) -> Fit:
     """Climb with the parameters of `best`, which are refitted only if the tree is its rival."""
     tree, score = _rearranged(fitter, best, tree, rng, _LENGTHS_ONLY, -np.inf)
     tree, score = _rearranged(fitter, best, tree, rng, _PLACES, score)
-    fit = Fit(best.model, tree, best.parameters, score)
+    fit = Fit(best.estimates, tree, score)
     if score < best.log_likelihood - 1.0:
         return fit
-    fit = fitter.fit(best.model, fit)
+    fit = fitter.fit(best.models, fit)
     return climb(fitter, fit, rng) if fit.log_likelihood > score + SAME_SCORE else fit
 
 
@@ -79,24 +80,25 @@ def _rearranged(
     fitter: Fitter, fit: Fit, tree: Tree, rng: np.random.Generator, places: int, score: float
 ) -> tuple[Tree, float]:
     """Sweep from a tree of this score, with the parameters of `fit`, until little is gained."""
-    likelihood, parsimony = fitter.likelihood, parsimony_sets(fitter.alignment)
+    likelihood, parsimony = fitter.likelihood(fit), fitter.parsimony
     likelihood.set_tree(tree)
-    likelihood.set_parameters(fit.parameters)
+    likelihood.set_parameters(*fit.partition_values)
     enough = 50.0 if places == _LENGTHS_ONLY else 2 * SAME_SCORE
     while True:
         before, score = score, sweep(likelihood.pruning, parsimony, places, rng)
         if not score > before + enough:
-            return _held_tree(fitter, tree), score
+            return _held_tree(likelihood, tree), score
 
 
-def _shaken(fitter: Fitter, tree: Tree, rng: np.random.Generator) -> Tree:
-    fitter.likelihood.set_tree(tree)
+def _shaken(fitter: Fitter, fit: Fit, rng: np.random.Generator) -> Tree:
+    likelihood, tree = fitter.likelihood(fit), fit.tree
+    likelihood.set_tree(tree)
     short = np.quantile(tree.lengths[len(tree.taxa) : -1], 0.75)
-    shake(fitter.likelihood.pruning.tree, parsimony_sets(fitter.alignment), short, rng)
-    return _held_tree(fitter, tree)
+    shake(likelihood.pruning.tree, fitter.parsimony, short, rng)
+    return _held_tree(likelihood, tree)
 
 
-def _held_tree(fitter: Fitter, like: Tree) -> Tree:
+def _held_tree(likelihood: TreeLikelihood, like: Tree) -> Tree:
     tree = replace(like, parents=like.parents.copy(), lengths=like.lengths.copy())
-    export_tree(fitter.likelihood.pruning.tree, tree.parents, tree.lengths)
+    export_tree(likelihood.pruning.tree, tree.parents, tree.lengths)
     return tree

@@ -1,8 +1,10 @@
 """What the maximum-likelihood verbs share: their data, their model and their first tree."""
 
+import hashlib
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,23 +12,26 @@ import numpy as np
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
 from revwrap.data.dataset import Dataset
 from revwrap.data.newick import read_tree
+from revwrap.data.text import listing
 from revwrap.data.tree import Tree
 from revwrap.errors import InputError
-from revwrap.likelihood.patterns import site_patterns
 from revwrap.models.analysis import Analysis
 from revwrap.models.model import Model
 from revwrap.models.partition import Subset
 from revwrap.runs.record import analysis_settings
-from revwrap.selection.candidates import candidate_models
-from revwrap.selection.choice import choose_on, choose_with_search
+from revwrap.selection.candidates import candidates_for
+from revwrap.selection.choice import Choice, choose_on, choose_with_search
 from revwrap.selection.fitter_pool import FitterPool
+from revwrap.selection.merging import Question
+from revwrap.selection.scheme_choice import choose_scheme
+from revwrap.selection.subset_data import SubsetData
 from revwrap.settings import AlignmentSource, ColumnSettings, TreeSource
-from revwrap.workflows.inputs import load_alignment, require_inferable
-from revwrap.workflows.names import describe
-from revwrap.workflows.subsets import is_auto
+from revwrap.workflows.datasets import load_dataset
+from revwrap.workflows.inputs import require_inferable
+from revwrap.workflows.subsets import choose_subsets, is_auto
 
 MOST_TAXA = 2000
-MOST_CELLS = 20_000_000  # taxa x distinct columns, at about 200 bytes each
+MOST_CELLS = 20_000_000  # taxa x distinct columns of DNA, at about 200 bytes each
 
 log = logging.getLogger(__name__)
 
@@ -35,29 +40,57 @@ log = logging.getLogger(__name__)
 class Data:
     """`topology` is binary, and its lengths mean nothing."""
 
-    alignment: Alignment
+    dataset: Dataset
     topology: Tree | None
+    pairs: Pairs = field(default_factory=lambda: NO_PAIRS)
+
+    @property
+    def alignment(self) -> Alignment:
+        return self.dataset.alignment
+
+    @property
+    def names(self) -> list[str]:
+        return [part.name for part in self.dataset.parts]
+
+    @cached_property
+    def subsets(self) -> list[SubsetData]:
+        return [SubsetData.of(self.alignment, p.sites, self.pairs) for p in self.dataset.parts]
 
     def identity(self, verb: str, **settings: Any) -> dict[str, Any]:
         """What decides the contents of an output folder."""
-        data = analysis_settings(Analysis.of(self.alignment, tree=self.topology))
-        del data["model"], data["priors"], data["structure_sha256"]
+        data = analysis_settings(Analysis.of(self.alignment, pairs=self.pairs, tree=self.topology))
+        del data["model"], data["priors"]
+        if len(self.names) > 1:
+            sites = [part.sites.tolist() for part in self.dataset.parts]
+            data["partitions_sha256"] = hashlib.sha256(
+                str([self.names, sites]).encode()
+            ).hexdigest()
         return {"command": verb, **data, **settings}
 
 
-def load_data(source: AlignmentSource, columns: ColumnSettings, tree: TreeSource | None) -> Data:
-    alignment = load_alignment(source, columns)
-    require_inferable(source, alignment)
-    name, taxa = describe(source, "The alignment"), len(alignment.taxa)
+def load_data(
+    source: AlignmentSource | Dataset,
+    columns: ColumnSettings,
+    tree: TreeSource | None,
+    pairs: Pairs = NO_PAIRS,
+) -> Data:
+    dataset = load_dataset(source, columns)
+    alignment, name, taxa = dataset.alignment, dataset.name, len(dataset.alignment.taxa)
+    require_inferable(name, alignment)
     if np.bitwise_and.reduce(alignment.masks).all():
         raise InputError(f"{name} has no variable site, so no tree or model can be estimated.")
-    patterns = len(site_patterns(alignment).counts)
+    data = Data(dataset, None if tree is None else _load_topology(tree, alignment), pairs)
+    blocks = (own for subset in data.subsets for own in subset.blocks(Model()))
+    patterns = sum(np.count_nonzero(own.weights) * own.states // 4 for own in blocks)
     if taxa > MOST_TAXA or taxa * patterns > MOST_CELLS:
         raise InputError(
-            f"{name} has {taxa:,} taxa and {patterns:,} distinct columns. Maximum likelihood takes "
-            f"up to {MOST_TAXA:,} taxa, and {MOST_CELLS:,} taxa x columns. Use fewer of either."
+            f"{name} has {taxa:,} taxa and {patterns:,} distinct columns, counting five for one of "
+            f"protein. Maximum likelihood takes up to {MOST_TAXA:,} taxa, and {MOST_CELLS:,} taxa "
+            "x columns. Use fewer of either."
         )
-    return Data(alignment, None if tree is None else _load_topology(tree, alignment))
+    if split := len(pairs) - sum(len(subset.pairs) for subset in data.subsets):
+        log.warning("%d of the pairs join two subsets, and are taken as unpaired.", split)
+    return data
 
 
 def _load_topology(source: TreeSource, alignment: Alignment) -> Tree:
@@ -68,36 +101,56 @@ def _load_topology(source: TreeSource, alignment: Alignment) -> Tree:
     return replace(binary, lengths=np.zeros(len(binary.parents)))
 
 
-def automatic_model(data: Data, cores: int = 1) -> Model:
-    """The best standard model by BIC. The seed is fixed, so that a run can be continued."""
-    pool, models = FitterPool(data.alignment, cores), candidate_models()
+def rank_models(
+    data: Data, pool: FitterPool, criterion: str, seed: int, all_schemes: bool = False
+) -> list[Choice]:
+    """Of unpartitioned data: the choice on each tree in turn."""
+    (whole,) = data.subsets
+    models = candidates_for(whole.alphabet, len(whole.pairs) > 0, all_schemes)
     if data.topology is None:
-        choice = choose_with_search(pool, models, "bic", seed=0)[-1]
-    else:
-        choice = choose_on(pool, data.topology, models, "bic")
-    warned(choice.cautions())
-    log.info("Model: %s, the best of %d by BIC.", choice.winner.model.name, len(models))
-    return choice.winner.model
+        return choose_with_search(pool, models, criterion, seed)
+    return [choose_on(pool, data.topology, models, criterion)]
 
 
 def automatic_subsets(
     dataset: Dataset, pairs: Pairs, tree: TreeSource | None, cores: int
 ) -> tuple[tuple[Subset, ...], Pairs]:
-    def chosen(alignment: Alignment) -> Model:
-        return automatic_model(load_data(alignment, ColumnSettings(), tree), cores)
-
-    parts, alignment = dataset.parts, dataset.alignment
-    return tuple(Subset(p.name, p.sites, chosen(alignment.take(p.sites))) for p in parts), NO_PAIRS
+    """What `select` chooses by BIC, and the pairs to which it gives the doublet model."""
+    return best_subsets(load_data(dataset, ColumnSettings(), tree, pairs), cores)
 
 
-def fittable_model(name: str, data: Data, cores: int) -> Model:
-    model = automatic_model(data, cores) if is_auto(name) else Model.parse(name)
-    if model.doublet or model.jump:
+def best_subsets(data: Data, cores: int) -> tuple[tuple[Subset, ...], Pairs]:
+    """The seed is fixed, so that a run can be continued."""
+    if len(data.subsets) > 1:
+        scheme = choose_scheme(Question(data.subsets, data.topology), data.names, cores)
+        warned(scheme.cautions())
+        chosen = listing([f"{subset.name} {subset.model.name}" for subset in scheme.subsets])
+        log.info("The best scheme by BIC for the %d subsets: %s.", len(data.names), chosen)
+        return scheme.subsets, scheme.pairs
+    choice = rank_models(data, FitterPool(data.alignment, cores, data.subsets), "bic", seed=0)[-1]
+    warned(choice.cautions())
+    model, (part,) = choice.winner.model, data.dataset.parts
+    log.info("Model: %s, the best of %d by BIC.", model.name, len(choice.fits))
+    return (Subset(part.name, part.sites, model),), data.pairs if model.doublet else NO_PAIRS
+
+
+def fittable_model(name: str | None, data: Data, cores: int) -> Model:
+    """One model of independent sites for all the data."""
+    if len(data.subsets) > 1:
         raise InputError(
-            f"{model.name} cannot be fitted by maximum likelihood. Give a model of the GTR family, "
-            "or use `revwrap infer`, `check` or `bayes-factor`."
+            f"{data.dataset.name} holds both nucleotides and protein. Choose either with --sites."
         )
-    return model
+    (only,) = best_subsets(data, cores)[0] if is_auto(name) else choose_subsets(data.dataset, name)
+    if only.model.doublet or only.model.jump:
+        raise unfittable(only.model)
+    return only.model
+
+
+def unfittable(model: Model) -> InputError:
+    return InputError(
+        f"{model.name} cannot be fitted by maximum likelihood here. Give a model of the GTR "
+        "family, or use `revwrap infer`, `check` or `bayes-factor`."
+    )
 
 
 def warned(cautions: Iterable[str]) -> list[str]:

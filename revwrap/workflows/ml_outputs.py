@@ -1,24 +1,63 @@
 """A maximum-likelihood fit as JSON values and as files."""
 
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from revwrap.data.newick import format_newick
-from revwrap.data.parameter_files import parameter_values, write_parameters
+from revwrap.data.parameter_files import format_parameters, parameter_values
+from revwrap.diagnostics.summary_tree import SummaryTree
+from revwrap.models.analysis import Analysis
+from revwrap.models.partition import Subset
+from revwrap.report.blocks import Block, Code
+from revwrap.revbayes.standalone import SCRIPT, script_files
 from revwrap.runs.folder import OutputFolder
 from revwrap.selection.fitting import Fit
+from revwrap.workflows.script import write_script
 
 
-def fit_values(fit: Fit) -> dict[str, Any]:
+def fit_values(fit: Fit, subsets: Sequence[Subset] = ()) -> dict[str, Any]:
+    """`subsets` name the partitions, if the data were divided."""
+    own = [
+        {"model": estimate.model.name, "parameters": parameter_values(estimate.parameters)}
+        for estimate in fit.estimates
+    ]
+    partitions = [
+        {"name": subset.name, "sites": len(subset.sites), **values}
+        for subset, values in zip(subsets, own, strict=False)
+    ]
     return {
-        "model": fit.model.name,
+        **({"partitions": partitions} if subsets else own[0]),
         "log_likelihood": fit.log_likelihood,
-        "parameters": parameter_values(fit.parameters),
         "tree_length": fit.tree.length,
         "tree": format_newick(fit.tree),
     }
 
 
-def write_fit(folder: OutputFolder, fit: Fit) -> None:
+def write_fit(
+    folder: OutputFolder, fit: Fit, subsets: Sequence[Subset] = (), outgroup: Sequence[str] = ()
+) -> None:
     """The files that `loglik` and `simulate` take."""
-    folder.write("ml.tre", format_newick(fit.tree) + "\n")
-    write_parameters(fit.parameters, folder.reserve("parameters.toml"))
+    rooted = SummaryTree(fit.tree, {}, False).rooted_on(outgroup)
+    folder.write("ml.tre", (rooted.newick() if outgroup else format_newick(fit.tree)) + "\n")
+    if len(subsets) > 1:
+        named = dict(zip((subset.name for subset in subsets), fit.estimates, strict=True))
+        models = {name: own.model.name for name, own in named.items()}
+        text = format_parameters({name: own.parameters for name, own in named.items()}, models)
+    else:
+        text = format_parameters(fit.parameters, fit.model.name if fit.model.table else None)
+    folder.write("parameters.toml", text)
+
+
+def write_winner_script(folder: OutputFolder, analysis: Analysis, overwrite: bool) -> Path:
+    files = script_files(analysis, seed=folder.seed)
+    write_script(folder, {f"revbayes/{name}": text for name, text in files.items()}, overwrite)
+    return folder.path / "revbayes" / SCRIPT
+
+
+def where_to_run(folder: Path, script: Path) -> list[Block]:
+    return [
+        f"The report, tables and tree are in {folder}. To run the winner in RevBayes:",
+        Code(f"  cd {shlex.quote(str(script.parent))} && rb {script.name}"),
+    ]

@@ -1,49 +1,61 @@
 """Which model should I use?"""
 
 import logging
-import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
+from cyclopts import Parameter
 
 from revwrap.adequacy.predictive import PredictiveTest
+from revwrap.data.alignment import NO_PAIRS
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis
 from revwrap.report import selection as shown
 from revwrap.report.absolute_fit import fit_methods, goldman_cox_section, goldman_cox_verdict
-from revwrap.report.blocks import Block, Code
+from revwrap.report.blocks import Block
 from revwrap.report.page import write_report
-from revwrap.revbayes.standalone import SCRIPT, script_files
 from revwrap.runs.folder import OutputFolder, claim_folder
 from revwrap.selection.averaging import split_support
-from revwrap.selection.candidates import candidate_models
-from revwrap.selection.choice import Choice, choose_on, choose_with_search
-from revwrap.selection.criteria import CRITERIA, no_common_mechanism, sample_size
+from revwrap.selection.candidates import candidates_for
+from revwrap.selection.choice import Choice
+from revwrap.selection.criteria import CRITERIA, sample_size
 from revwrap.selection.fitter_pool import FitterPool
 from revwrap.selection.goldman_cox import FEWEST_REPLICATES, goldman_cox
+from revwrap.selection.merging import Question
+from revwrap.selection.no_common_mechanism import TUFFLEY_STEEL, no_common_mechanism
 from revwrap.settings import (
     AlignmentSource,
-    ColumnSettings,
     CoreSettings,
     OutputSettings,
+    PartitionSettings,
     SeedSettings,
+    StructureSource,
     TreeSource,
 )
 from revwrap.verbs import keywords
-from revwrap.workflows.ml_inputs import Data, load_data, warned
-from revwrap.workflows.ml_outputs import fit_values, write_fit
+from revwrap.workflows.datasets import load_dataset
+from revwrap.workflows.inputs import load_pairs
+from revwrap.workflows.ml_inputs import Data, load_data, rank_models, warned
+from revwrap.workflows.ml_outputs import fit_values, where_to_run, write_fit, write_winner_script
 from revwrap.workflows.names import default_folder, files_among, source_name
 from revwrap.workflows.result import Converging
-from revwrap.workflows.script import write_script
+from revwrap.workflows.select_scheme import SchemeSelection, select_scheme, write_scheme
+from revwrap.workflows.summary_trees import OutgroupSettings
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectSettings(OutputSettings, CoreSettings, SeedSettings, ColumnSettings):
+class SelectSettings(
+    OutputSettings, CoreSettings, SeedSettings, OutgroupSettings, PartitionSettings
+):
+    merge: Annotated[bool, Parameter(negative="--no-merge")] = True
+    """Let subsets share a model where the criterion gains by it."""
+    structure: StructureSource | None = None
+    """The paired columns, which make the doublet model a candidate. By default the file's own."""
     tree: TreeSource | None = None
     """Compare the models on this topology, with lengths refitted, instead of searching for one."""
     criterion: Literal["bic", "aic", "aicc", "dt"] = "bic"
@@ -63,10 +75,14 @@ class SelectSettings(OutputSettings, CoreSettings, SeedSettings, ColumnSettings)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection(Converging):
-    """`rounds` has the choice on each tree in turn. `splits` is None if the topology was given."""
+    """`rounds` has the choice on each tree in turn. `splits` is None if the topology was given.
+
+    `others` has the no-common-mechanism models' scores, or is None for amino acids.
+    """
 
     rounds: list[Choice]
     splits: pd.DataFrame | None
+    others: pd.DataFrame | None
     goldman_cox: PredictiveTest | None
     cautions: list[str]
     script: Path
@@ -95,21 +111,23 @@ class Selection(Converging):
             shown.winner_verdict(self.choice),
             shown.agreement_table(self.choice),
         ]
+        if (gain := self.choice.doublet_gain) is not None:
+            blocks.append(shown.doublet_verdict(gain, self.choice.criterion))
         if self.goldman_cox is not None:
             blocks.append(goldman_cox_verdict(self.choice.winner.model, self.goldman_cox))
         return blocks
 
     def summary(self) -> list[Block]:
-        where = f"The report, tables and tree are in {self.folder}. To run the winner in RevBayes:"
-        command = f"  cd {shlex.quote(str(self.script.parent))} && rb {self.script.name}"
-        return [*self.findings(), where, Code(command)]
+        return [*self.findings(), *where_to_run(self.folder, self.script)]
 
     def as_dict(self) -> dict[str, Any]:
         choice = self.choice
+        others = None if self.others is None else self.others.to_dict("index")
         return {
             "best": self.best,
             "criterion": choice.criterion,
             "winner": fit_values(choice.winner),
+            "bic": choice.scores.loc[choice.winner.model.name, "bic"],
             "converged": choice.converged,
             "cautions": self.cautions,
             "taxa": len(choice.alignment.taxa),
@@ -126,49 +144,71 @@ class Selection(Converging):
             },
             "averages": {name: table.to_dict("index") for name, table in choice.averages.items()},
             "splits": None if self.splits is None else self.splits.to_dict("records"),
-            "no_common_mechanism": no_common_mechanism(choice.alignment, choice.winner.tree),
+            "doublet_gain": choice.doublet_gain,
+            "no_common_mechanism": others and others[TUFFLEY_STEEL],
+            "no_common_mechanism_models": others,
             "models": self.models.reset_index().to_dict("records"),
         }
 
 
 @keywords(SelectSettings)
-def select(source: AlignmentSource, settings: SelectSettings) -> Selection:
-    """Rank substitution models, test the winner's fit, and write its RevBayes script."""
-    data = load_data(source, settings, settings.tree)
+def select(source: AlignmentSource, settings: SelectSettings) -> Selection | SchemeSelection:
+    """Choose a substitution model, or partitions and their models, and write the Rev script."""
+    dataset, pairs = load_pairs(load_dataset(source, settings), settings.structure)
+    data = load_data(dataset, settings, settings.tree, pairs)
+    outgroup, divided = settings.outgroup_among(data.alignment.taxa), len(data.subsets) > 1
     _require_criterion(data, settings.criterion)
     identity = data.identity(
         "select",
         criterion=settings.criterion,
         all_schemes=bool(settings.all_schemes),
         replicates=settings.replicates,
+        merge=bool(settings.merge) if divided else None,
     )
-    name, inputs = default_folder(source, "select"), files_among(source, settings.tree)
+    name, title = default_folder(source, "select"), f"Model selection for {source_name(source)}"
+    inputs = files_among(source, settings.tree, settings.partitions, settings.structure)
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
-        pool, seed = FitterPool(data.alignment, settings.usable_cores), folder.seed
-        models = candidate_models(settings.all_schemes)
-        log.info("Comparing %d models (seed %d).", len(models), seed)
-        if data.topology is None:
-            rounds = choose_with_search(pool, models, settings.criterion, seed)
-            splits = _average_splits(pool, rounds[-1], seed)
-        else:
-            rounds, splits = [choose_on(pool, data.topology, models, settings.criterion)], None
-        winner, cautions, test = rounds[-1].winner, warned(rounds[-1].cautions()), None
-        if settings.replicates:
-            test = goldman_cox(pool, winner, settings.replicates, seed, data.topology is None)
-        files = script_files(Analysis.of(data.alignment, winner.model), seed=seed)
-        write_script(
-            folder, {f"revbayes/{n}": text for n, text in files.items()}, settings.overwrite
+        if not divided:
+            result = _select_model(data, settings, folder)
+            _write(folder, result, title, outgroup)
+            return result
+        question = Question(
+            data.subsets, data.topology, settings.criterion, settings.merge, settings.all_schemes
         )
-        script = folder.path / "revbayes" / SCRIPT
-        result = Selection(rounds, splits, test, cautions, script, folder.path, seed)
-        _write(folder, result, f"Model selection for {source_name(source)}")
-    return result
+        scheme = select_scheme(data, question, folder, settings.usable_cores, settings.overwrite)
+        write_scheme(folder, scheme, title, outgroup)
+    return scheme
+
+
+def _select_model(data: Data, settings: SelectSettings, folder: OutputFolder) -> Selection:
+    pool = FitterPool(data.alignment, settings.usable_cores, data.subsets)
+    seed, searched, test = folder.seed, data.topology is None, None
+    log.info("Comparing models (seed %d).", seed)
+    rounds = rank_models(data, pool, settings.criterion, seed, settings.all_schemes)
+    splits = _average_splits(pool, rounds[-1], seed) if searched else None
+    winner, cautions = rounds[-1].winner, warned(rounds[-1].cautions())
+    if settings.replicates and not (winner.model.doublet or winner.model.table):
+        test = goldman_cox(pool, winner, settings.replicates, seed, searched)
+    pairs = data.pairs if winner.model.doublet else NO_PAIRS
+    analysis = Analysis.of(data.alignment, winner.model, pairs=pairs)
+    script = write_winner_script(folder, analysis, settings.overwrite)
+    others = no_common_mechanism(data.alignment, winner.tree)
+    return Selection(rounds, splits, others, test, cautions, script, folder.path, seed)
 
 
 def _require_criterion(data: Data, criterion: str) -> None:
-    largest = max(model.free_parameters for model in candidate_models())
-    needed, sites = 2 * len(data.alignment.taxa) - 3 + largest + 2, sample_size(data.alignment)
-    if criterion == "aicc" and sites < needed:
+    if criterion == "dt" and len(data.subsets) > 1:
+        raise InputError(
+            "Decision theory compares models of one partition. Give another --criterion, or "
+            "--partitions none."
+        )
+    if criterion != "aicc":
+        return
+    needed, sites = 2 * len(data.alignment.taxa) - 2, sample_size(data.alignment)
+    for subset in data.subsets:
+        models = candidates_for(subset.alphabet, len(subset.pairs) > 0)
+        needed += 1 + max(model.free_parameters for model in models)
+    if sites < needed:
         raise InputError(
             f"AICc needs {needed} sites for {len(data.alignment.taxa)} taxa, and there are "
             f"{sites}. Give another --criterion."
@@ -180,19 +220,22 @@ def _average_splits(pool: FitterPool, choice: Choice, seed: int) -> pd.DataFrame
     return split_support(pool, fits, choice.credible.to_numpy(), seed)
 
 
-def _write(folder: OutputFolder, result: Selection, title: str) -> None:
+def _write(folder: OutputFolder, result: Selection, title: str, outgroup: list[str]) -> None:
     choice, searched = result.choice, result.splits is not None
-    write_fit(folder, choice.winner)
+    write_fit(folder, choice.winner, outgroup=outgroup)
     folder.write_table("models.csv", result.models)
     folder.write_table("averages.csv", shown.averages_table(choice))
-    paths = {name: path.table() for name, path in choice.paths.items()}
-    folder.write_table("ratio_tests.csv", pd.concat(paths, names=["path", None]).droplevel(1))
+    if paths := {name: path.table() for name, path in choice.paths.items()}:
+        folder.write_table("ratio_tests.csv", pd.concat(paths, names=["path", None]).droplevel(1))
     if result.splits is not None:
         folder.write_table("splits.csv", result.splits)
     folder.write("select.json", result.to_json() + "\n")
     script = result.script.relative_to(folder.path)
     opening = shown.opening_section(choice, result.findings(), result.cautions, script)
-    sections = [opening, *shown.selection_sections(result.rounds, result.splits)]
+    sections = [opening, *shown.selection_sections(result.rounds, result.splits, outgroup)]
+    if result.others is not None:
+        sites = sample_size(choice.alignment)
+        sections.append(shown.no_common_mechanism_section(result.others, choice.winner, sites))
     methods = shown.selection_methods(result.rounds, searched, result.seed)
     if result.goldman_cox is not None:
         sections.append(goldman_cox_section(result.goldman_cox))

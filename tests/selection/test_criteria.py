@@ -5,14 +5,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from revwrap.data.alignment import Alignment
-from revwrap.data.newick import parse_newick
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.models.model import Model
 from revwrap.selection.averaging import FREQUENCIES, RATES, average_parameters
 from revwrap.selection.candidates import candidate_models
-from revwrap.selection.criteria import CRITERIA, no_common_mechanism, ranking, score_models
+from revwrap.selection.coordinates import Estimate
+from revwrap.selection.criteria import CRITERIA, ranking, score_models
 from revwrap.selection.fitting import Fit
 from revwrap.selection.ratio_tests import ratio_paths
 
@@ -27,7 +26,7 @@ PATHS = {
 
 def fit_with(name, log_likelihood, lengths, parameters=None):
     tree = Tree((), np.empty(0), np.append(lengths, 0))
-    return Fit(Model.parse(name), tree, parameters or Parameters(), log_likelihood)
+    return Fit((Estimate(Model.parse(name), parameters or Parameters()),), tree, log_likelihood)
 
 
 def test_criteria_of_two_models_by_hand():
@@ -48,14 +47,6 @@ def test_of_equal_risks_the_smaller_model_wins():
     ranked = ranking(score_models(fits, 50), "dt")
     assert list(ranked.index) == ["JC", "JC+G"]
     assert list(ranked["weight"]) == [0.5, 0.5]
-
-
-def test_no_common_mechanism_ignores_a_column_of_gaps():
-    bases = np.array([[0, 0, 0, 4], [0, 0, 1, 4], [0, 2, 0, 4], [0, 2, 1, 4]], dtype=np.uint8)
-    alignment, tree = Alignment.from_bases(tuple("abcd"), bases), parse_newick("((a,b),c,d);")
-    row = no_common_mechanism(alignment, tree)
-    assert row["log_likelihood"] == pytest.approx(math.log(4**-1 * 4**-2 * 4**-3))
-    assert row["parameters"] == 15
 
 
 @pytest.mark.parametrize(("gain", "end"), [(100, "GTR+I+G"), (0, "JC")])

@@ -12,10 +12,11 @@ from revwrap.data.newick import parse_newick, read_tree
 from revwrap.data.parameters import Parameters
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.model import Model
-from revwrap.selection import quasi_newton
-from revwrap.selection.candidates import candidate_models, fit_model, fit_models, is_nested
+from revwrap.selection import fitting
+from revwrap.selection.candidates import candidate_models, fit_model, fit_models
 from revwrap.selection.choice import choose_on
 from revwrap.selection.fitter_pool import FitterPool
+from revwrap.selection.nesting import is_nested
 
 HKY_G = Parameters([1, 6, 1, 1, 6, 1], [4, 1, 2, 3], alpha=0.5)
 
@@ -111,7 +112,7 @@ def test_awkward_data_get_finite_scores_and_a_caution(simulated, kind):
 
 
 def test_an_optimiser_that_gives_up_says_so(simulated, monkeypatch):
-    monkeypatch.setattr(quasi_newton, "_MOST_STEPS", 1)
+    monkeypatch.setattr(fitting, "MOST_STEPS", 1)
     alignment, tree = simulated(HKY_G)
     choice = choose_on(FitterPool(alignment), tree, candidate_models(), "bic")
     assert not choice.converged

@@ -10,7 +10,6 @@ from revwrap.data.alignment import MISSING, Alignment
 from revwrap.data.alignment_files import read_alignment
 from revwrap.data.newick import parse_newick
 from revwrap.data.parameters import Parameters
-from revwrap.likelihood.simulation import draw_categories, simulate_sites
 from revwrap.likelihood.starting_tree import parsimony_sets, random_tree
 from revwrap.likelihood.topology import export_tree
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
@@ -111,12 +110,10 @@ def test_iteration_recovers_the_model_and_tree_whatever_the_cores(simulated, mon
     assert one.table().equals(three.table())
 
 
-def test_split_support_is_the_weight_of_the_models_that_find_it():
+def test_split_support_is_the_weight_of_the_models_that_find_it(simulated):
     """Long branches a and c attract each other unless rates vary among sites."""
     tree, truth = parse_newick("((a:1,b:0.03):0.03,c:1,d:0.03);"), Parameters(alpha=0.3)
-    rng = np.random.default_rng(1)
-    bases = simulate_sites(tree, truth, draw_categories(truth, 20_000, rng), rng)
-    pool = FitterPool(Alignment.from_bases(tree.taxa, bases))
+    pool = FitterPool(simulated(truth, sites=20_000, tree=tree)[0])
     fits = [fit_model(pool, tree, Model.parse(name)) for name in ("JC+G", "JC")]
     table = split_support(pool, fits, np.array([0.6, 0.2]), seed=1)
     assert table.to_numpy().tolist() == [[0.75, True, "c, d"], [0.25, False, "b, d"]]
