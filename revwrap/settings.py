@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from cyclopts import Parameter
 
@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from revwrap.data.tree import Tree
 
     PathSource = str | Path
-    _Gene = PathSource | Alignment | Mapping[str, str] | dendropy.CharacterMatrix
-    AlignmentSource = _Gene | Sequence[_Gene]
-    TreeSource = PathSource | Tree | dendropy.Tree
+    _Gene: TypeAlias = PathSource | Alignment | Mapping[str, str] | dendropy.CharacterMatrix
+    AlignmentSource: TypeAlias = _Gene | Sequence[_Gene]
+    TreeSource: TypeAlias = PathSource | Tree | dendropy.Tree
     StructureSource = PathSource | Pairs
     ParametersSource = PathSource | Parameters | Mapping[str, Any]
 else:  # the command line takes only paths, and should not wait for NumPy

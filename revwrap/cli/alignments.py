@@ -4,13 +4,13 @@ from pathlib import Path
 
 import revwrap
 from revwrap.errors import InputError
-from revwrap.settings import ColumnSettings, given, one_or_more
+from revwrap.settings import PartitionSettings, given, one_or_more
 from revwrap.workflows.loglik import LoglikSettings
 from revwrap.workflows.result import Result
 from revwrap.workflows.simulate import SimulateSettings
 
 
-def stats(alignment: list[Path], /, *, settings: ColumnSettings | None = None) -> Result:
+def stats(alignment: list[Path], /, *, settings: PartitionSettings | None = None) -> Result:
     return revwrap.stats(one_or_more(alignment), **given(settings))
 
 

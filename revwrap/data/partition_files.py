@@ -79,7 +79,9 @@ def nexus_sets(notes: list[Command], alphabet_of: AlphabetOf) -> Sets:
     One that names its models comes first, since a MrBayes block can only come near to some.
     """
     schemes: dict[str, Callable[[], Scheme]] = {}
-    plain, starred, chosen, modelled = [], [], [], []
+    plain: list[str] = []
+    starred: list[str] = []
+    chosen, modelled = [], []
     charsets = _without_file_names(charsets_of(notes))
 
     def add(command: str, body: str) -> None:
@@ -119,8 +121,8 @@ def _charpartition(
     """A label is a subset's name, except to IQ-TREE, for which it is the model."""
     if is_vector:
         labels = np.array(text.split())
-        columns = {str(n): format_columns(np.flatnonzero(labels == n) + 1) for n in labels}
-        return Scheme(name, tuple(Definition(*item) for item in columns.items()))
+        members = {str(n): format_columns(np.flatnonzero(labels == n) + 1) for n in labels}
+        return Scheme(name, tuple(Definition(*item) for item in members.items()))
     items: list[list[str]] = []
     for item in _comma_separated(re.sub(_VALUES, "", text)):
         if labelled := re.fullmatch(rf"(?s)({QUOTED}|[^:]*+)\s*:(.*)", item):

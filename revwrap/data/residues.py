@@ -69,7 +69,7 @@ def protein_groups(
     cells: NDArray[np.uint8], groups: Sequence[NDArray[np.int64]]
 ) -> list[NDArray[np.int64]]:
     """The groups of columns that hold protein, in a file that does not say."""
-    amino_only = _IS_AMINO_ONLY[cells].any(axis=0)
+    amino_only = np.asarray(_IS_AMINO_ONLY[cells].any(axis=0))
     if not amino_only.any():
         return []
     bases, known = _IS_BASE[cells].sum(axis=0), _IS_KNOWN[cells].sum(axis=0)

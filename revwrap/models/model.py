@@ -99,9 +99,8 @@ class Model:
     recoded: bool = False
 
     @classmethod
-    def parse(cls, name: str | None) -> Self:
+    def parse(cls, name: str) -> Self:
         """Read a name such as `JC`, `HKY+I+G`, `010213ef+G`, `doublet+G`, `RJ+G` or `LG+F+G`."""
-        name = "GTR+G" if name is None else name
         base, *suffixes = re.sub(r"\s", "", name).lower().split("+")
         extras = [_meaning(suffix, name) for suffix in suffixes]
         table = _TABLE_NAMES.get(base)

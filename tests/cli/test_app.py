@@ -94,7 +94,7 @@ def test_nothing_ends_in_a_traceback(error, status, monkeypatch, capsys):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("revwrap.workflows.stats.load_alignment", fail)
+    monkeypatch.setattr("revwrap.workflows.stats.load_dataset", fail)
     assert main(["stats", "good.fasta"]) == status
     assert len(capsys.readouterr().err.splitlines()) == 1
 

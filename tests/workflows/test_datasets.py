@@ -299,3 +299,10 @@ def test_the_mitochondrial_loci_that_code_are_split(real_data):
     analysis = build_analysis(sorted((real_data / "loci").iterdir()), ModelSettings(by_codon=True))
     whole = [subset.name for subset in analysis.subsets if "_pos" not in subset.name]
     assert (whole, len(analysis.subsets)) == (["12S_rRNA", "16S_rRNA", "tRNAs"], 3 + 13 * 3)
+
+
+def test_stats_counts_each_partition_and_says_who_lacks_it():
+    found = revwrap.stats([DNA, {name: PROTEIN[name] for name in "bcd"}])
+    table = found.partitions[["alphabet", "sites", "variable", "informative", "taxa"]]
+    assert table.to_numpy().tolist() == [["nucleotides", 12, 4, 2, 4], ["amino acids", 6, 4, 0, 3]]
+    assert found.lacking == {"a": ["gene2"]}
