@@ -102,8 +102,9 @@ def run(name: str, analysis: Analysis, tutorial: Path, start: Chain, seed: int, 
     write_text(folder / "start.tre", tree_text(tree, analysis.alignment.taxa))
     tuned = round(TUNING_SHARE * generations)
     script = f"""seed({seed})\n{model}\n{starting_values(analysis, start, RENAMED[name])}
-        logs = [mnFile(TL, {logged}, filename="out.log", printgen=1)]
-        logs[2] = mnFile(psi, filename="out.trees", printgen=1)
+        logs = VectorMonitors()
+        logs.append(mnFile(TL, {logged}, filename="out.log", printgen=1))
+        logs.append(mnFile(psi, filename="out.trees", printgen=1))
         mymcmc = mcmc(model(psi), logs, moves)
         mymcmc.run({tuned}, tuningInterval={tuned // 15})
         mymcmc.run({generations - tuned})

@@ -1,6 +1,9 @@
 """The works that a report's methods may cite, by the words that cite them."""
 
+from revwrap.models.amino_acids import TABLES
+
 WORKS = {
+    **{table.citation: table.reference for table in TABLES.values() if table.citation},
     "Fabreti and Höhna 2022": (
         "Fabreti LG, Höhna S. 2022. Convergence assessment for Bayesian phylogenetic analysis "
         "using MCMC simulation. Methods Ecol Evol 13:77-90."

@@ -35,8 +35,15 @@ def partition_blocks(table: pd.DataFrame) -> list[Block]:
         return []
     heading = "The partitions, with posterior medians:"
     if len(table) > MOST_PARTITIONS:
-        ranked, half = table.sort_values("rate", ascending=False, kind="stable"), MOST_PARTITIONS // 2
-        which = f"{half} fastest and the {half} slowest" if _panels(table)[:1] == ["rate"] else f"first and last {half}"
+        ranked, half = (
+            table.sort_values("rate", ascending=False, kind="stable"),
+            MOST_PARTITIONS // 2,
+        )
+        which = (
+            f"{half} fastest and the {half} slowest"
+            if _panels(table)[:1] == ["rate"]
+            else f"first and last {half}"
+        )
         heading = f"The {which} of the {len(table)} partitions; partitions.csv has all:"
         table = pd.concat([ranked.head(half), ranked.tail(half)])
     return [heading, _readable(table).drop(columns=["variable", "missing", "taxa"])]
@@ -126,7 +133,9 @@ def _draw_intervals(axes: "Axes", table: pd.DataFrame, name: str) -> None:
     from matplotlib import ticker
 
     size = 1.0 if len(table) <= _MOST_LABELLED else 0.5
-    for alphabet, colour in zip(sorted({*table["alphabet"]}, reverse=True), (BLUE, ORANGE), strict=False):
+    for alphabet, colour in zip(
+        sorted({*table["alphabet"]}, reverse=True), (BLUE, ORANGE), strict=False
+    ):
         rows = np.flatnonzero(table["alphabet"] == alphabet)
         median, low, high = (table[name + end].to_numpy()[rows] for end in ("", "_low", "_high"))
         axes.hlines(rows, low, high, colour, linewidth=1.4 * size, alpha=0.6)

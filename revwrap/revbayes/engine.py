@@ -10,8 +10,10 @@ from revwrap.data.parameters import Parameters
 from revwrap.data.writing import write_text
 from revwrap.engine import Draw, Sampling
 from revwrap.errors import RevwrapError
+from revwrap.memory import require_memory
 from revwrap.models.analysis import Analysis
 from revwrap.revbayes.inputs import aliases, input_files
+from revwrap.revbayes.plan import bytes_needed
 from revwrap.revbayes.power_posteriors import sample_power_posteriors
 from revwrap.revbayes.processes import Job, run_alone, working_folder
 from revwrap.revbayes.program import Program
@@ -29,6 +31,10 @@ class RevBayesEngine:
     @property
     def version(self) -> str:
         return self.program.version
+
+    def require_room(self, analysis: Analysis) -> None:
+        remedy = "Use --engine native, which needs less, or fewer taxa or --sites."
+        require_memory(bytes_needed(analysis), "One RevBayes run of this analysis", remedy)
 
     def sampler(self, analysis: Analysis, sampling: Sampling) -> RevBayesSampler:
         return RevBayesSampler(self.program, analysis, sampling)

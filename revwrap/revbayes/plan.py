@@ -10,6 +10,7 @@ from revwrap.data.alphabet import AMINO_ACIDS, NUCLEOTIDES
 from revwrap.data.parameters import Parameters
 from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.models.analysis import Analysis
+from revwrap.models.rates import GAMMA_CATEGORIES
 from revwrap.presets import Preset
 
 _SAMPLES = 2000
@@ -68,6 +69,16 @@ def checkpoint_interval(analysis: Analysis) -> int:
     paths_to_root = 4 * taxa * 2 * math.sqrt(taxa) if analysis.tree is None else 0
     seconds = (whole_tree + paths_to_root) * patterns * _SECONDS_A_PATTERN_AND_NODE
     return max(10, round(_SECONDS_BETWEEN_CHECKPOINTS / seconds))
+
+
+def bytes_needed(analysis: Analysis) -> int:
+    """At least: a run holds two doubles for each node, pattern, category and state."""
+    doubles = 0
+    for partition in analysis.partitions:
+        masks = analysis.alignment.character_masks(partition.characters)
+        categories = GAMMA_CATEGORIES if partition.site_rates.alpha.free else 1
+        doubles += np.unique(masks, axis=1).shape[1] * categories * len(partition.alphabet)
+    return 2 * 8 * doubles * (2 * len(analysis.alignment.taxa) - 2)
 
 
 def needs_scaling(analysis: Analysis) -> bool:

@@ -50,19 +50,19 @@ class Run:
     def generation(self) -> int:
         return self._progress()["generation"]
 
-    def extend(self, target: int, launcher: Launcher, advance: Callable[[float], None]) -> None:
+    def segments(self, target: int) -> list[int]:
+        """Drop what was never committed, and return where each segment up to `target` ends."""
         if self.log.exists():
             os.truncate(self.log, min(self._progress()["log_bytes"], self.log.stat().st_size))
         self._check_log()
-        while (start := self.generation) < target:
-            ends = (
-                target,
-                self.plan.burnin,
-                (start // self.segment_length + 1) * self.segment_length,
-            )
-            end = min(generation for generation in ends if generation > start)
-            self._run_segment(start, end, launcher, advance)
-            self._commit(start, end)
+        start, length = self.generation, self.segment_length
+        ends = {*range((start // length + 1) * length, target, length), self.plan.burnin, target}
+        return sorted(end for end in ends if start < end <= target)
+
+    def run_to(self, end: int, launcher: Launcher, advance: Callable[[float], None]) -> None:
+        start = self.generation
+        self._run_segment(start, end, launcher, advance)
+        self._commit(start, end)
 
     def _run_segment(
         self, start: int, end: int, launcher: Launcher, advance: Callable[[float], None]

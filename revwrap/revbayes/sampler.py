@@ -1,8 +1,12 @@
 """The runs of one analysis on RevBayes."""
 
 import json
+import math
+import threading
 import time
 import weakref
+from collections import deque
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +28,8 @@ from revwrap.revbayes.plan import Plan, checkpoint_interval, needs_scaling, plan
 from revwrap.revbayes.processes import Launcher, temporary_folder
 from revwrap.revbayes.program import Program
 from revwrap.revbayes.run import Run
+
+_PLAN = "plan.json"
 
 
 class RevBayesSampler:
@@ -50,31 +56,60 @@ class RevBayesSampler:
         task = f"{generations:,} generations of each run"
         launcher, started = Launcher(self._program), time.monotonic()
         with forecast(task, work, self._seconds) as advance:
-            launcher.map(
-                lambda run: run.extend(target, launcher, advance), self._runs, self._sampling.cores
-            )
+            self._take_turns(target, launcher, advance)
         self._seconds += time.monotonic() - started
-        return [self._read(run, target) for run in self._runs]
+        return [_read(self._analysis, run.log, self._plan.burnin, target) for run in self._runs]
 
-    def _read(self, run: Run, target: int) -> Chain:
-        (chain,) = read_chains([run.log])
-        iterations = chain.values.index
-        chain = chain.take(
-            np.flatnonzero((iterations >= self._plan.burnin) & (iterations <= target))
-        )
-        # A JSON log leaves out a log probability that is always 0.
-        zeros = {name: 0.0 for name in PROBABILITIES if name not in chain.values}
-        values = chain.values.assign(**zeros)[self._analysis.log_columns]
-        values.index -= self._plan.burnin
-        if chain.trees is None:
-            return Chain(values)
-        taxa = self._analysis.alignment.taxa
-        return Chain(values, replace(reorder_tips(chain.trees, aliases(len(taxa))), taxa=taxa))
+    def _take_turns(
+        self, target: int, launcher: Launcher, advance: Callable[[float], None]
+    ) -> None:
+        """A free core takes the run that is furthest behind, so all grow together."""
+        waiting = [(run, deque(ends)) for run in self._runs if (ends := run.segments(target))]
+        lock = threading.Lock()
+
+        def work(_: int) -> None:
+            while True:
+                with lock:
+                    if not waiting:
+                        return
+                    waiting.sort(key=lambda turn: turn[1][0])
+                    run, ends = waiting.pop(0)
+                run.run_to(ends.popleft(), launcher, advance)
+                if ends:
+                    with lock:
+                        waiting.append((run, ends))
+
+        cores = self._sampling.cores
+        launcher.map(work, range(cores), cores)
 
     def _temporary_folder(self) -> Path:
         folder = temporary_folder()
         weakref.finalize(self, folder.cleanup)
         return Path(folder.name)
+
+
+def saved_chains(analysis: Analysis, folder: Path) -> list[Chain]:
+    """What each run in a folder has sampled after burn-in so far."""
+    logs = sorted(folder.glob("run_*/samples.*"), key=lambda log: int(log.parent.name[4:]))
+    if not logs:
+        return []
+    burnin = json.loads((folder / _PLAN).read_bytes())["burnin"]
+    chains = (_read(analysis, log, burnin, math.inf) for log in logs if log.stat().st_size)
+    return [chain for chain in chains if len(chain) > 1]
+
+
+def _read(analysis: Analysis, log: Path, burnin: int, end: float) -> Chain:
+    (chain,) = read_chains([log])
+    iterations = chain.values.index
+    chain = chain.take(np.flatnonzero((iterations >= burnin) & (iterations <= end)))
+    # A JSON log leaves out a log probability that is always 0.
+    zeros = {name: 0.0 for name in PROBABILITIES if name not in chain.values}
+    values = chain.values.assign(**zeros)[analysis.log_columns]
+    values.index -= burnin
+    if chain.trees is None:
+        return Chain(values)
+    taxa = analysis.alignment.taxa
+    return Chain(values, replace(reorder_tips(chain.trees, aliases(len(taxa))), taxa=taxa))
 
 
 def prepare_runs(
@@ -105,7 +140,7 @@ def prepare_runs(
 
 def _settle_plan(wanted: Plan, program: Program, folder: Path) -> Plan:
     """Runs that have begun keep their burn-in and thinning."""
-    path = folder / "plan.json"
+    path = folder / _PLAN
     if not path.exists():
         write_text(path, json.dumps({"version": program.version, **asdict(wanted)}) + "\n")
     held = json.loads(path.read_bytes())

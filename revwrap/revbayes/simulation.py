@@ -1,13 +1,13 @@
 """Simulating many alignments in one RevBayes process."""
 
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from revwrap.data.tree import Tree
 from revwrap.engine import Draw
 from revwrap.errors import InputError, RevwrapError
 from revwrap.progress import progress
@@ -51,20 +51,42 @@ def _simulate_batch(
     program: Program, draws: dict[int, Draw], seed: int, folder: Path
 ) -> list[NDArray[np.uint8]]:
     blocks = {number: list(_blocks(number, draw)) for number, draw in draws.items()}
-    script = render("simulation", seed=seed, draws=draws, blocks=blocks, scratch=_SCRATCH)
+    scales = dict(zip(draws, _scales(draw.process.tree for draw in draws.values()), strict=True))
+    script = render(
+        "simulation", seed=seed, draws=draws, blocks=blocks, scales=scales, scratch=_SCRATCH
+    )
     scratch = folder / _SCRATCH
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(parents=True)
+    scratch.mkdir(parents=True, exist_ok=True)
+    results = [folder / block.file for own in blocks.values() for block in own]
+    for stale in results:
+        stale.unlink(missing_ok=True)
     for number, draw in draws.items():
-        text = tree_text(draw.process.tree, aliases(len(draw.process.tree.taxa)))
-        (scratch / f"{number}.tre").write_text(text, "utf-8")
+        matrix = draw.process.matrix
+        rates = matrix[~np.eye(len(matrix), dtype=bool)].tolist()
+        (scratch / f"{number}.rates").write_text("\t".join(map(repr, rates)) + "\n", "utf-8")
+        if scales[number] is None:
+            text = tree_text(draw.process.tree, aliases(len(draw.process.tree.taxa)))
+            (scratch / f"{number}.tre").write_text(text, "utf-8")
     with progress("RevBayes: simulating", len(draws)) as advance:
         job = Job(folder, "simulation.Rev", script)
         run_alone(program, job, lambda line: advance(line.strip().startswith("simulated")))
     alignments = [_assemble(draw, blocks[number], folder) for number, draw in draws.items()]
-    for path in scratch.glob("*.nex"):
+    for path in results:
         path.unlink()
     return alignments
+
+
+def _scales(trees: Iterable[Tree]) -> Iterator[float | None]:
+    """None for a tree that must be read, which is slow, and else its ratio to the last read."""
+    read = None
+    for tree in trees:
+        if read and read.length and np.array_equal(read.parents, tree.parents):
+            scale = tree.length / read.length
+            if np.allclose(read.lengths * scale, tree.lengths, rtol=1e-12, atol=0):
+                yield scale
+                continue
+        read = tree
+        yield None
 
 
 def _blocks(number: int, draw: Draw) -> Iterator[Block]:

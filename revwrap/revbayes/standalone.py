@@ -6,7 +6,7 @@ import unicodedata
 from typing import Any
 
 from revwrap.models.analysis import Analysis
-from revwrap.presets import DEFAULT, PAPER, Preset
+from revwrap.presets import DEFAULT, Preset
 from revwrap.revbayes.inputs import InputNames, input_files
 from revwrap.revbayes.model_script import model_context
 from revwrap.revbayes.plan import needs_scaling, plan_runs
@@ -28,12 +28,11 @@ def script_files(
     runs: int = 4,
     generations: int | None = None,
     preset: Preset = DEFAULT,
-    paper: bool = False,
 ) -> dict[str, str]:
     """The text of each file, by name."""
     taxa = safe_names(analysis.alignment.taxa)
     files, texts = input_files(analysis, taxa)
-    context = script_context(analysis, files, generations, PAPER if paper else preset)
+    context = script_context(analysis, files, generations, preset)
     context["scaling"] = needs_scaling(analysis)
     if any(parameter.jumps for parameter in analysis.parameters):
         context["title"] += " It needs RevBayes 1.3.0 or later."

@@ -4,27 +4,41 @@ import dataclasses
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from revwrap.diagnostics.consensus import consensus_tree
+from revwrap.data.tree import TreeSample
 from revwrap.diagnostics.convergence import assess
+from revwrap.diagnostics.summary_tree import SummaryTree
 from revwrap.engine import Engine
 from revwrap.errors import RevwrapError
 from revwrap.models.analysis import Analysis
 from revwrap.report.blocks import Block, Verdict
 from revwrap.report.convergence import convergence_sections, parameter_table
 from revwrap.report.methods import inference_methods
-from revwrap.report.models import doublet_finding, doublet_section, parameter_key, submodel_section
+from revwrap.report.models import (
+    doublet_findings,
+    doublet_sections,
+    likeliest_submodels,
+    parameter_key,
+    submodel_section,
+)
 from revwrap.report.page import Section, write_report
-from revwrap.runs.derived import doublet_summaries, pooled, submodel_probabilities
+from revwrap.report.partitions import partition_blocks, partition_sections
+from revwrap.runs.derived import (
+    doublet_summaries,
+    lacking_taxa,
+    partition_table,
+    pooled,
+    submodel_probabilities,
+)
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import OutputFolder, claim_folder
-from revwrap.runs.posterior import Posterior, RunHistory, sample_posterior
+from revwrap.runs.posterior import Enough, Posterior, RunHistory, sample_posterior
 from revwrap.runs.record import analysis_settings, load_finished_run, save_analysis, save_chains
 from revwrap.runs.rescoring import rescore
 from revwrap.settings import (
@@ -35,18 +49,21 @@ from revwrap.settings import (
     SamplingSettings,
 )
 from revwrap.verbs import keywords
-from revwrap.workflows.inputs import build_analysis, is_auto, refuse_unused_structure
+from revwrap.workflows.analyses import build_analysis, refuse_unused_structure
 from revwrap.workflows.names import default_folder, files_among, source_name
 from revwrap.workflows.result import Converging
+from revwrap.workflows.subsets import is_auto
+from revwrap.workflows.summary_trees import PosteriorTrees, SummarySettings
 
 # The reference likelihood is slow, so past this many cells a run re-scores one sample, not three.
 _SMALL_ALIGNMENT = 50_000
+_MOST_FINDINGS = 3
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class InferSettings(OutputSettings, SamplingSettings, ModelSettings):
+class InferSettings(OutputSettings, SummarySettings, SamplingSettings, ModelSettings):
     pass
 
 
@@ -59,6 +76,7 @@ class Inference(Converging):
     seed: int
     confirmation: str
     confirmed: bool = True
+    summary_settings: SummarySettings = field(default_factory=SummarySettings)
 
     @property
     def converged(self) -> bool:
@@ -73,21 +91,43 @@ class Inference(Converging):
     def parameters(self) -> pd.DataFrame:
         """By log column: mean, sd, median, 95% HPD interval, ESS and R-hat."""
         table = self.posterior.convergence.parameters.drop(columns="role")
-        if self.posterior.analysis.model.doublet:
-            doublets = doublet_summaries(self.posterior.chains)
+        if len(self.posterior.analysis.pairs):
+            doublets = doublet_summaries(self.posterior.analysis, self.posterior.chains)
             table = pd.concat([table, doublets.drop(table.index, errors="ignore")])
         return table
 
     @cached_property
-    def submodels(self) -> pd.DataFrame | None:
-        model = self.posterior.analysis.model
-        return submodel_probabilities(self.samples, model) if model.jump else None
+    def partitions(self) -> pd.DataFrame:
+        """By name: model, size, missing data, and the medians of the rate and the site rates."""
+        return partition_table(self.posterior.analysis, self.posterior.convergence.parameters)
 
     @cached_property
+    def submodels(self) -> pd.DataFrame | None:
+        """Under reversible jump: by model, or with partitions by partition and model."""
+        return submodel_probabilities(self.posterior.analysis, self.samples)
+
+    @cached_property
+    def posterior_trees(self) -> PosteriorTrees:
+        return PosteriorTrees(self.posterior.convergence.mixing, self.summary_settings)
+
+    @property
+    def summary_tree(self) -> SummaryTree | None:
+        return self.posterior_trees.summary_tree
+
+    @property
+    def trees(self) -> TreeSample | None:
+        return self.posterior_trees.sample
+
+    @property
     def consensus(self) -> str | None:
         """The majority-rule tree as Newick; None if the tree was fixed."""
-        chains = self.posterior.chains
-        return consensus_tree(chains).newick() if chains[0].trees else None
+        tree = self.posterior_trees.consensus
+        return None if tree is None else tree.newick()
+
+    def methods(self, selected: bool = False) -> str:
+        """`selected` says that --model auto chose the models."""
+        paragraphs = inference_methods(self.posterior, self.seed, selected)
+        return f"{paragraphs} {self.posterior_trees.methods}".strip()
 
     def convergence_verdict(self) -> Verdict:
         convergence, history = self.posterior.convergence, self.posterior.history
@@ -99,23 +139,31 @@ class Inference(Converging):
         return Verdict(" ".join(words), "bad")
 
     def summary(self) -> list[Block]:
+        analysis = self.posterior.analysis
+        in_brief = [p for p in analysis.parameters if not p.scope]
+        shown = ["Likelihood", "TL", "mu", *(name for p in in_brief for name in p.columns)]
+        shown += [p.switch for p in in_brief if p.switch and p.role != "er"]
         table = parameter_table(self.posterior.convergence)
-        table = table.drop(["Posterior", "Prior", "submodel"], errors="ignore")
-        blocks: list[Block] = [self.convergence_verdict(), table, parameter_key(table.index)]
-        if self.posterior.analysis.model.doublet:
-            blocks.append(doublet_finding(self.parameters))
-        if self.submodels is not None:
-            blocks += ["The most probable models:", self.submodels.head()]
-        return [*blocks, f"Logs, tables and the report are in {self.folder}"]
+        return [
+            self.convergence_verdict(),
+            table[table.index.isin(shown)],
+            *filter(None, [parameter_key(analysis, in_brief)]),
+            *partition_blocks(self.partitions),
+            *doublet_findings(analysis, self.parameters)[:_MOST_FINDINGS],
+            *likeliest_submodels(self.submodels),
+            *self.posterior_trees.blocks(),
+            f"Logs, tables and the report are in {self.folder}",
+        ]
 
     def as_dict(self) -> dict[str, Any]:
         analysis, history = self.posterior.analysis, self.posterior.history
         convergence = self.posterior.convergence.as_dict()
         del convergence["parameters"]
-        submodels = self.submodels
+        submodels, lacking = self.submodels, lacking_taxa(analysis)
+        partitions = self.partitions.rename_axis("name").reset_index().to_dict("records")
         return {
             "engine": history and history.engine,
-            "model": analysis.model.name,
+            "model": analysis.name,
             "taxa": len(analysis.alignment.taxa),
             "sites": analysis.alignment.sites,
             "seed": self.seed,
@@ -127,41 +175,48 @@ class Inference(Converging):
             "sampling": history and dataclasses.asdict(history),
             "parameters": self.parameters.to_dict("index"),
             "submodels": None if submodels is None else submodels.reset_index().to_dict("records"),
-        }
+            "partitions": [own | {"taxa_without_data": lacking[own["name"]]} for own in partitions],
+            "links": sorted(analysis.links) if len(partitions) > 1 else [],
+        } | self.posterior_trees.as_dict()
 
     def write_tables(self, folder: OutputFolder) -> None:
         folder.write_table("parameters.csv", self.parameters)
-        if self.consensus is not None:
-            folder.write("consensus.tre", self.consensus + "\n")
+        if len(self.partitions) > 1:
+            folder.write_table("partitions.csv", self.partitions)
+        self.posterior_trees.write(folder)
+        if self.posterior.analysis.tree is None:
             folder.write_table("splits.csv", self.posterior.convergence.splits)
         if self.submodels is not None:
             folder.write_table("submodels.csv", self.submodels)
 
     def sections(self) -> list[Section]:
+        analysis = self.posterior.analysis
         estimates, *mixing = convergence_sections(self.posterior.convergence)
-        key = parameter_key(self.parameters.index)
-        sections = [Section(estimates.title, [*estimates.blocks, key]), *mixing]
-        if self.posterior.analysis.model.doublet:
-            sections.insert(0, doublet_section(self.samples, self.parameters))
-        if self.submodels is not None:
-            sections.insert(0, submodel_section(self.submodels))
-        return sections
+        key = filter(None, [parameter_key(analysis, analysis.parameters)])
+        return [
+            *partition_sections(analysis, self.partitions),
+            *([] if self.submodels is None else [submodel_section(self.submodels)]),
+            *doublet_sections(analysis, self.samples, self.parameters),
+            Section(estimates.title, [*estimates.blocks, *key]),
+            *mixing,
+            *self.posterior_trees.sections(),
+        ]
 
 
 @keywords(InferSettings)
 def infer(source: AlignmentSource, settings: InferSettings) -> Inference:
     """Sample the posterior until it converges. Repeating a call continues or reuses its run."""
     analysis = build_analysis(source, settings)
-    refuse_unused_structure(analysis.model, settings.structure)
+    refuse_unused_structure(analysis, settings)
     with sampled(source, analysis, choose_engine(settings), settings) as (inference, folder):
         inference.write_tables(folder)
         folder.write("infer.json", inference.to_json() + "\n")
         opening = Section("Summary", [inference.convergence_verdict(), inference.confirmation])
         write_report(
             folder,
-            f"{analysis.model.name} on {source_name(source)}",
+            f"{analysis.name} on {source_name(source)}",
             [opening, *inference.sections()],
-            inference_methods(inference.posterior, folder.seed, is_auto(settings.model)),
+            inference.methods(is_auto(settings.model)),
             "posterior.html" if "check.json" in folder.record["files"] else "report.html",
         )
     return inference
@@ -169,9 +224,15 @@ def infer(source: AlignmentSource, settings: InferSettings) -> Inference:
 
 @contextmanager
 def sampled(
-    source: AlignmentSource, analysis: Analysis, engine: Engine, settings: InferSettings
+    source: AlignmentSource,
+    analysis: Analysis,
+    engine: Engine,
+    settings: InferSettings,
+    enough: Enough | None = None,
 ) -> Iterator[tuple[Inference, OutputFolder]]:
     """Sample into a run folder, and hold its lock while the caller adds to it."""
+    settings.outgroup_among(analysis.alignment.taxa)
+    engine.require_room(analysis)
     identity = analysis_settings(analysis) | {
         "engine": engine.name,
         "engine_version": engine.version,
@@ -179,13 +240,14 @@ def sampled(
         "runs": settings.run_count,
         "generations": settings.generations,
     }
-    name, inputs = default_folder(source), files_among(source, settings.structure, settings.tree)
+    name = default_folder(source)
+    inputs = files_among(source, settings.structure, settings.tree, settings.partitions)
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
         save_analysis(folder, analysis)
         work = folder.reserve(engine.name)
         reached = (folder.record.get("sampling") or {}).get("generations", 0)
         posterior = sample_posterior(
-            engine, analysis, settings, folder.seed, work, log.info, reached
+            engine, analysis, settings, folder.seed, work, log.info, reached, enough
         )
         # Unset while the logs are replaced, so that a mixture of old and new is never loaded.
         folder.note(sampling=None)
@@ -199,7 +261,10 @@ def sampled(
             )
         assert posterior.history is not None
         folder.note(sampling=dataclasses.asdict(posterior.history), confirmation=rescoring.verdict)
-        yield Inference(posterior, folder.path, folder.seed, rescoring.verdict), folder
+        inference = Inference(
+            posterior, folder.path, folder.seed, rescoring.verdict, summary_settings=settings
+        )
+        yield inference, folder
 
 
 def load_run(folder: PathSource) -> Inference:
