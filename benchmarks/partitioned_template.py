@@ -44,6 +44,10 @@ from revwrap.revbayes.standalone import SCRIPT, script_files
 OUTGROUP = "Galeopterus_variegatus"
 TUNING_SHARE = 0.25
 GENERATIONS = {"tutorial": 1200, "ours": 1600}
+STARTING_TREE = """start <- readTrees("start.tre", treetype="non-clock")[1]
+topology.setValue(start)
+for (i in 1:n_branches) { bl[i].setValue(start.branchLength(i)) }
+"""
 RENAMED = {"tutorial": {"p_inv": "pinvar", "change_share": "part_rate_mult"}, "ours": {}}
 
 
@@ -62,9 +66,6 @@ def starting_values(analysis: Analysis, start: Chain, names: dict[str, str]) -> 
     values = analysis.values(start.values.iloc[-1])
     shares = np.array([own.rate for own in values]) * list(analysis.rate_weights.values())
     lines = [
-        'start <- readTrees("start.tre", treetype="non-clock")[1]',
-        "topology.setValue(start)",
-        "for (i in 1:n_branches) { bl[i].setValue(start.branchLength(i)) }",
         f"{names.get('change_share', 'change_share')}.setValue(simplex({rev_literal(shares)}))",
     ]
     for i, own in enumerate(values, 1):
@@ -98,6 +99,7 @@ def run(name: str, analysis: Analysis, tutorial: Path, start: Chain, seed: int, 
     if (folder / "seconds").exists():
         return
     model, logged = model_script(name, analysis, tutorial, folder)
+    model = model.replace("psi := ", f"{STARTING_TREE}psi := ")
     tree = held_beside_first_taxon(start.trees[-1])
     write_text(folder / "start.tre", tree_text(tree, analysis.alignment.taxa))
     tuned = round(TUNING_SHARE * generations)

@@ -6,14 +6,15 @@ import pytest
 from scipy import special, stats
 
 from revwrap import reference
-from revwrap.data.alignment import NO_PAIRS
+from revwrap.data.alignment import AMINO_GAP, NO_PAIRS
 from revwrap.data.parameters import Parameters
 from revwrap.engine import Sampling
 from revwrap.models.analysis import LOG_MU_SD, Analysis, Priors
 from revwrap.models.model import SCHEMES, Model
 from revwrap.presets import DEFAULT, PAPER
 from revwrap.revbayes import sampler
-from tests.revbayes.cases import no_data, small_alignment, small_tree
+from revwrap.runs.rescoring import reference_score
+from tests.revbayes.cases import AWKWARD_NAMES, joined, no_data, small_alignment, small_tree
 
 THRESHOLD = 1e-3
 
@@ -93,6 +94,57 @@ def test_reversible_jump(revbayes):
     assert stats.kstest(quantiles, "uniform").pvalue > THRESHOLD
 
 
+def empty_partitions(sizes, models, **fields):
+    gaps = [AMINO_GAP if Model.parse(model).table else 0 for model in models]
+    blocks = {f"p{i}": np.full((4, sizes[i]), gap, np.uint8) for i, gap in enumerate(gaps)}
+    return joined(blocks, models, tree=small_tree(AWKWARD_NAMES[:4]), **fields)
+
+
+def test_multipliers_and_linked_parameters(revbayes):
+    analysis = empty_partitions([1, 6, 3], ["K80+G", "GTR+G", "K80+G"], links=["alpha"])
+    values = sample(revbayes, analysis, 6000, 15).values
+    shares = values[["rate_p0", "rate_p1", "rate_p2"]] * [0.1, 0.6, 0.3]
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    assert_marginals(shares, dict.fromkeys(shares, stats.beta(1, 2)))
+    transitions = {name: 2 * values[f"er_{name}[2]"] for name in ("p0", "p2")}
+    assert_marginals(
+        values.assign(**transitions),
+        {
+            "alpha": stats.halfcauchy(),
+            "er_p1[1]": stats.beta(1, 5),
+            "pi_p1[4]": stats.beta(1, 3),
+            **dict.fromkeys(transitions, stats.beta(2, 4)),
+        },
+    )
+    assert stats.spearmanr(*transitions.values()).pvalue > THRESHOLD
+    log_prior = stats.halfcauchy.logpdf(values["alpha"]) + special.gammaln([3, 6, 4]).sum()
+    log_prior += sum(stats.beta(2, 4).logpdf(total) for total in transitions.values())
+    np.testing.assert_allclose(values["Prior"], log_prior, atol=1e-8)
+
+
+def test_amino_acid_frequencies_beside_nucleotides(revbayes):
+    values = sample(revbayes, empty_partitions([2, 2], ["LG+F+I", "JC"]), 1500, 15).values
+    priors = dict.fromkeys(["pi_p0[1]", "pi_p0[20]"], stats.beta(1, 19))
+    assert_marginals(values, priors | {"p_inv_p0": stats.uniform(), "rate_p1": stats.uniform(0, 2)})
+
+
+def stepping_stones(stones, powers):
+    steps = -np.diff(powers)[:, None] * np.array(stones[1:])
+    return (special.logsumexp(steps, axis=1) - np.log(steps.shape[1])).sum()
+
+
+def test_the_marginal_likelihood_of_two_partitions(revbayes):
+    codes = small_alignment().codes
+    blocks = {"slow": np.ones_like(codes[:, :10]), "fast": codes}
+    analysis = joined(blocks, ["JC", "JC"], tree=small_tree())
+    rates = ({"rate_slow": 5 * s, "rate_fast": 1.25 * (1 - s)} for s in np.arange(0.005, 1, 0.01))
+    scores = [reference_score(analysis, analysis.tree, analysis.values(row)) for row in rates]
+    powers = np.linspace(1, 0, 10) ** 3
+    (stones,) = revbayes.power_posteriors(analysis, Sampling((1,), 1000), powers)
+    exact = special.logsumexp(scores) - np.log(len(scores))
+    assert stepping_stones(stones, powers) == pytest.approx(exact, abs=0.3)
+
+
 def test_power_posteriors_give_the_marginal_likelihood(revbayes, tmp_path):
     alignment, tree = small_alignment(), small_tree()
     shares = (np.arange(50) + 0.5) / 50
@@ -109,9 +161,7 @@ def test_power_posteriors_give_the_marginal_likelihood(revbayes, tmp_path):
     runs = revbayes.power_posteriors(analysis, sampling, powers)
     for stones in runs:
         assert [len(stone) for stone in stones] == [1000] * 12
-        steps = -np.diff(powers)[:, None] * np.array(stones[1:])
-        estimate = (special.logsumexp(steps, axis=1) - np.log(1000)).sum()
-        assert estimate == pytest.approx(exact, abs=0.25)
+        assert stepping_stones(stones, powers) == pytest.approx(exact, abs=0.25)
 
     transcript = (tmp_path / "run_1/transcript.txt").read_text()
     (tmp_path / "run_2/samples_stone_12.log").write_text("")

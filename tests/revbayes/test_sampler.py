@@ -18,6 +18,7 @@ from revwrap.models.model import SCHEMES, Model
 from revwrap.presets import PAPER
 from revwrap.revbayes import sampler
 from revwrap.revbayes.program import Program
+from revwrap.revbayes.run import Run
 from revwrap.runs.rescoring import reference_score
 from tests.revbayes.cases import (
     PAIRS,
@@ -51,7 +52,7 @@ ANALYSES = {
     "fixed JC": small_analysis("JC", tree=small_tree()),
     "fixed doublet": small_analysis("doublet+G", tree=small_tree()),
     "exponential": small_analysis(priors=Priors(10.0, "exponential")),
-    "protein": Analysis.of(small_protein(), Model.parse("Poisson+F+I+G")),
+    "protein": Analysis.of(small_protein(), Model.parse("mtREV+F+I+G")),
     "tied in a loop": partitioned("HKY+G", "JC", "HKY+G", "JC"),
     "jumps in a loop": partitioned("RJ+I+G", "RJ+I+G", tree=small_tree()),
     "doublets in a loop": partitioned("K80", "doublet+G", "doublet+G"),
@@ -60,7 +61,7 @@ ANALYSES = {
         ["doublet", "JC"],
         paired=PAIRS[:1] // 9,
     ),
-    "mixed": partitioned("Poisson+G", "GTR+I", "Poisson+G", "Poisson+F"),
+    "mixed": partitioned("LG+G", "GTR+I", "LG+G", "Poisson"),
     "linked": partitioned("HKY+G", "GTR+I+G", "RJ+G", "GTR+I+G", "JC", links=["er", "alpha"]),
     "all linked": partitioned(
         "doublet+I", "doublet+I", "RJ", links=["er", "pi", "p_inv", "df", "d", "rate"]
@@ -159,6 +160,25 @@ def test_extension_keeps_the_samples_and_the_state(revbayes, tmp_path, name):
     restored = json.loads((tmp_path / "run_1/segment.log").read_text().splitlines()[1])
     last = long.values.iloc[-1]
     assert restored["Likelihood"] == pytest.approx(last["Likelihood"], abs=1e-9)
+
+
+def test_runs_take_turns_and_can_be_read_before_they_finish(revbayes, tmp_path, monkeypatch):
+    monkeypatch.setattr(sampler, "checkpoint_interval", lambda analysis: 20)
+    analysis, run_to = ANALYSES["JC"], Run.run_to
+    runs = revbayes.sampler(analysis, Sampling((1, 2), 40, folder=tmp_path))
+    assert sampler.saved_chains(analysis, tmp_path) == []
+
+    def interrupted(run, end, *others):
+        if end == 60:
+            raise RevwrapError("stopped")
+        run_to(run, end, *others)
+
+    monkeypatch.setattr(Run, "run_to", interrupted)
+    with pytest.raises(RevwrapError, match="stopped"):
+        runs.extend(40)
+    monkeypatch.setattr(Run, "run_to", run_to)
+    so_far = sampler.saved_chains(analysis, tmp_path)
+    assert_same(so_far, [chain.take(slice(21)) for chain in runs.extend(40)])
 
 
 KILLED = """
