@@ -84,6 +84,11 @@ def describe_model(analysis: Analysis) -> str:
             any(model.table and not model.fixed_frequencies for model in models),
             "amino-acid frequencies sampled under +F",
         ),
+        _feature(
+            [model.recoded for model in models],
+            "purines recoded as A and pyrimidines as C, and modelled by F81",
+            "RY",
+        ),
         (
             len(analysis.pairs),
             f"{len(analysis.pairs):,} pairs of sites under the doublet model of Nasrallah and "

@@ -44,7 +44,7 @@ def analysis_settings(analysis: Analysis) -> dict[str, Any]:
         "links": (sorted(analysis.links) or None) if len(analysis.subsets) > 1 else None,
         "priors": dataclasses.asdict(analysis.priors),
         "structure_sha256": _digest(analysis.pairs.tobytes()) if len(analysis.pairs) else None,
-        "tree_sha256": _digest(format_newick(tree).encode()) if tree else None,
+        "tree_sha256": _digest(format_newick(tree, strict=True).encode()) if tree else None,
         "revwrap_version": __version__,
     }
 
