@@ -15,30 +15,34 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 
 import revwrap
 from revwrap.errors import InputError, RevwrapError
 from revwrap.revbayes.capture import phylogenetic_draws
+from revwrap.revbayes.captured import capture_status
 from revwrap.revbayes.processes import Job, run_alone
 from revwrap.revbayes.program import Program
 from revwrap.revbayes.script_analyses import Analyses, labelled
 from revwrap.revbayes.script_launch import Launch
 from revwrap.revbayes.script_runs import monitor_files
 from revwrap.revbayes.user_script import Edition, UserScript
+from revwrap.runs.seeds import derive_seeds
 from revwrap.workflows.script_folders import read_captured, rescore_captured
 
-GENERATIONS = 4
-SECONDS = float(os.environ.get("SECONDS_EACH", "120"))
+GENERATIONS = 40
+SECONDS = float(os.environ.get("SECONDS_EACH", "300"))
 KINDS = {
     "cladogenesis or character histories": r"dnPhyloCTMC\w+",
     "fossils": r"dn(FBD|Fossil|BDST|BirthDeathSampling)\w*",
     "codons or PoMo": r"fn\w*(Codon|PoMo|FMutSel|MutSel|dNdS)\w*",
 }
-LIMITS = {"printgen": 1, "sampleFreq": 1, "cats": 2, "tuningInterval": 2}
+LIMITS = {"printgen": 10, "sampleFreq": 10, "cats": 2, "moveschedule": '"single"'}
 
 
 def kind_of(script: UserScript) -> str:
@@ -57,12 +61,14 @@ def kind_of(script: UserScript) -> str:
 
 
 def shorten(script: UserScript) -> None:
-    """Log every generation and use few stones, in a copy of the tutorial."""
+    """Make one move a generation, log often and use few stones, in a copy of the tutorial."""
     edition = Edition(script)
     for call in {call.node for call in script.outline.calls}:
         for argument in call.arguments:
             if argument.word in LIMITS:
                 edition[argument].replace(argument.parts[0], str(LIMITS[argument.word]))
+        if call.word in ("mcmc", "mcmcmc") and not labelled(call, "moveschedule"):
+            edition[call].add_argument(call, 'moveschedule="single"')
     for file, editor in edition.editors.items():
         (script.home / file.path).write_text(str(editor))
 
@@ -76,9 +82,12 @@ def same_without_additions(script: UserScript, folder: Path, seed: int) -> bool:
     for path, text in launch.files().items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    run_alone(program, Job(launch.place, "launch.Rev", launch.opening))
+    with suppress(RevwrapError):
+        run_alone(program, Job(launch.place, "launch.Rev", launch.opening))
     logs = [log for log in monitor_files(plain) if log.relative_to(plain) not in script.inputs]
-    return all(log.read_bytes() == (folder / log.relative_to(plain)).read_bytes() for log in logs)
+    return bool(logs) and all(
+        log.read_bytes() == (folder / log.relative_to(plain)).read_bytes() for log in logs
+    )
 
 
 def notices_a_change(folder: Path) -> bool:
@@ -96,23 +105,24 @@ def survey(name: Path) -> dict[str, object]:
     main = Path(name.name)
     shutil.copyfile(name, main)
     shorten(UserScript.read(main, {}, Path.cwd()))
+    folder, (seed,) = Path("o/run_1"), derive_seeds(1, "script", 1)
     try:
-        runs = revwrap.run(
-            main, runs=1, seed=1, generations=GENERATIONS, timeout=SECONDS, output="o"
-        )
+        with mock.patch("revwrap.workflows.run.script_chains", return_value=[]):  # no diagnosis
+            revwrap.run(main, runs=1, seed=1, generations=GENERATIONS, timeout=SECONDS, output="o")
     except RevwrapError as error:
-        outcome = "too slow" if "--timeout" in str(error) else "fails in RevBayes"
-        return {"outcome": outcome, "message": str(error)}
-    ((folder, seed),) = runs.seeds.items()
+        # Some scripts' own summaries need more samples than these runs have.
+        if "--timeout" in str(error) or capture_status(folder) is not None:
+            outcome = "too slow" if "--timeout" in str(error) else "fails in RevBayes"
+            return {"outcome": outcome, "message": str(error)}
     try:
-        validation = revwrap.validate(runs.folder, samples=4)
+        validation = revwrap.validate(folder.parent, samples=4)
     except InputError as error:
         return {"outcome": "refused", "message": str(error)}
     return {
         "outcome": "validated" if validation.agrees else "disagrees",
         "difference": validation.rescoring.largest_difference,
         "message": "; ".join(validation.not_validated.values()),
-        "notices_a_change": notices_a_change(runs.folder),
+        "notices_a_change": notices_a_change(folder.parent),
         "same_logs": same_without_additions(UserScript.read(main, {}, Path.cwd()), folder, seed),
     }
 
