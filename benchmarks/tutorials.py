@@ -107,7 +107,7 @@ def survey(name: Path) -> dict[str, object]:
     shorten(UserScript.read(main, {}, Path.cwd()))
     folder, (seed,) = Path("o/run_1"), derive_seeds(1, "script", 1)
     try:
-        with mock.patch("revwrap.workflows.run.script_chains", return_value=[]):  # no diagnosis
+        with mock.patch("revwrap.workflows.run.has_logs", return_value=False):  # no diagnosis
             revwrap.run(main, runs=1, seed=1, generations=GENERATIONS, timeout=SECONDS, output="o")
     except RevwrapError as error:
         # Some scripts' own summaries need more samples than these runs have.

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, islice, pairwise, permutations, product
+from itertools import combinations, islice, permutations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,16 +66,19 @@ def process_of(tree: Tree, values: Parameters) -> Process:
 
 
 def rate_categories(alpha: float | None, p_invariant: float) -> list[tuple[float, float]]:
-    """(probability, rate) of each category. A gamma category's rate is its mean."""
-    rates = [1.0]
-    if alpha is not None:
-        levels = [k / GAMMA_CATEGORIES for k in range(GAMMA_CATEGORIES + 1)]
-        cuts = [float(gammaincinv(alpha, level)) for level in levels]
-        shares = [float(gammainc(alpha + 1, cut)) for cut in cuts]
-        rates = [GAMMA_CATEGORIES * (high - low) for low, high in pairwise(shares)]
+    """(probability, rate) of each category."""
+    rates = [1.0] if alpha is None else gamma_rates(alpha, GAMMA_CATEGORIES).tolist()
     variable = 1 - p_invariant
     categories = [(variable / len(rates), rate / variable) for rate in rates]
     return [*categories, (p_invariant, 0.0)] if p_invariant else categories
+
+
+def gamma_rates(alpha: float, count: int, median: bool = False) -> Floats:
+    """The means of equally likely slices of the distribution, or their rescaled medians."""
+    if median:
+        medians = gammaincinv(alpha, (np.arange(count) + 0.5) / count)
+        return medians / medians.mean()
+    return count * np.diff(gammainc(alpha + 1, gammaincinv(alpha, np.arange(count + 1) / count)))
 
 
 def gtr_rates(exchange: dict[tuple[int, int], float], frequencies: list[float]) -> Matrix:

@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from revwrap.models.model import Model
 from revwrap.runs.posterior import Posterior
 from revwrap.runs.rescoring import Rescoring, rescore
 from revwrap.settings import AlignmentSource, ModelSettings, ParametersSource
+from revwrap.workflows.foreign_models import CONFIRMING_SAMPLES, rounding_tolerance
 from revwrap.workflows.inputs import load_sites, load_tree
 from revwrap.workflows.logged_runs import BurninSettings, LoggedRuns, LogSource, load_logs
 from revwrap.workflows.names import describe
@@ -41,7 +43,6 @@ _MODEL_COLUMN = re.compile(r"(er|pi|df)\[\d+\]|alpha|p_inv|d|submodel|free_frequ
 _SUMMARY_COLUMNS = [*PROBABILITIES, "TL", "mu"]
 # Columns that follow from those that we read.
 _DERIVED = re.compile(r"(sr|site_?rates|gamma_?(cats|rates))\[[1-4]\]|kappa(_AG|_CT)?")
-_CELLS_TO_RESCORE = 200_000  # the reference likelihood takes about a second for this many
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +88,13 @@ class Reading:
 def read_posterior(
     logs: LogSource, source: AlignmentSource, settings: ForeignRunSettings
 ) -> Reading:
+    return read_as_ours(load_logs(logs, settings.burnin), source, settings)
+
+
+def read_as_ours(
+    runs: LoggedRuns, source: AlignmentSource, settings: ForeignRunSettings
+) -> Reading:
     """The runs under our column names, without burn-in. Refuses a model that we would misread."""
-    runs = load_logs(logs, settings.burnin)
     chains = [with_our_names(chain, settings.chosen_columns) for chain in runs.chains]
     fixed = _fixed_columns(settings.params, chains[0].values)
     ours = [
@@ -122,7 +128,8 @@ def read_posterior(
     return Reading(Posterior(analysis, read, convergence), runs, rescoring)
 
 
-def _fixed_columns(source: ParametersSource | None, logged: pd.DataFrame) -> dict[str, float]:
+def fixed_parameters(source: ParametersSource | None) -> dict[str, Any]:
+    """The values that were stated, by the names of their columns."""
     if source is None:
         return {}
     if isinstance(source, Parameters):
@@ -135,12 +142,15 @@ def _fixed_columns(source: ParametersSource | None, logged: pd.DataFrame) -> dic
             given = {
                 k: v for k, v in parameter_values(parse_parameters(stated)).items() if k in stated
             }
+    return {_OUR_NAMES[key]: value for key, value in given.items() if key in _OUR_NAMES}
+
+
+def _fixed_columns(source: ParametersSource | None, logged: pd.DataFrame) -> dict[str, float]:
     fixed: dict[str, float] = {}
-    for key, value in given.items():
-        name = _OUR_NAMES[key]
+    for name, value in fixed_parameters(source).items():
         columns = elements(name, PARAMETERS[name][0])
         if columns[0] in logged:
-            log.info("The log holds %s, so the value in --params is not used.", key)
+            log.info("The log holds %s, so the value in --params is not used.", name)
         elif name not in ("df", "d") or {"df[1]", "d"} & {*logged}:
             fixed |= dict(zip(columns, np.atleast_1d(value).tolist(), strict=True))
     return fixed
@@ -204,16 +214,9 @@ def _doubts(chain: Chain, unread: list[str]) -> list[str]:
 
 
 def _rescored(analysis: Analysis, chains: list[Chain]) -> Rescoring:
-    """With a tolerance for the rounding of the likelihood, and of lengths to six decimals."""
-    alignment = analysis.alignment
-    rescoring = rescore(analysis, chains, min(6, max(2, _CELLS_TO_RESCORE // alignment.codes.size)))
-    logged = np.concatenate([chain.values["Likelihood"] for chain in chains])
-    largest = rescoring.table["logged"].abs().max()
-    logged = logged[np.abs(logged) >= largest]
-    decimals = next((n for n in range(6) if (logged.round(n) == logged).all()), 6)
-    sixth_digit = 10.0 ** (len(f"{largest:.0f}") - 6)  # the coarsest that RevBayes writes
-    rounding = (10.0**-decimals if decimals else max(1.0, sixth_digit)) / 2
-    return replace(rescoring, tolerance=0.01 + rounding + 3 * rescoring.tolerance)
+    logged = pd.concat([chain.values["Likelihood"] for chain in chains])
+    tolerance = rounding_tolerance(logged, *analysis.alignment.codes.shape)
+    return replace(rescore(analysis, chains, CONFIRMING_SAMPLES), tolerance=tolerance)
 
 
 def _mismatch(

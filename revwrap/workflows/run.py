@@ -27,10 +27,10 @@ from revwrap.runs.posterior import next_length
 from revwrap.runs.seeds import derive_seeds
 from revwrap.settings import CoreSettings, OutputSettings, PathSource, RbSettings, SeedSettings
 from revwrap.verbs import keywords
-from revwrap.workflows.diagnose import Diagnosis, diagnose
-from revwrap.workflows.logged_runs import BurninSettings, load_logs
+from revwrap.workflows.diagnose import Diagnoses, Diagnosis, diagnose
+from revwrap.workflows.logged_runs import BurninSettings, load_analyses
 from revwrap.workflows.result import Result
-from revwrap.workflows.script_folders import script_chains
+from revwrap.workflows.script_folders import has_logs
 
 if TYPE_CHECKING:
     Variables = Mapping[str, object] | list[str]
@@ -83,7 +83,7 @@ class ScriptRuns(Result):
 
     folder: Path
     seeds: dict[Path, int]
-    diagnosis: Diagnosis | None
+    diagnosis: Diagnosis | Diagnoses | None
     generations: int | None
     why_undiagnosed: str
 
@@ -152,7 +152,7 @@ def run(script: PathSource, settings: RunSettings) -> ScriptRuns:
         seeds = {folder.reserve(f"run_{number}"): seed for number, seed in enumerate(drawn, 1)}
         runner = ScriptRunner(program, source, seeds, lambda p: folder.clear(p.name), most_burnin)
         if settings.until_converged:
-            _run_until_converged(runner, settings)
+            _run_until_converged(runner, folder.path, settings)
         else:
             runner.run(settings.generations, settings.usable_cores, settings.timeout)
         reached = min(map(runner.reached, seeds))
@@ -160,16 +160,18 @@ def run(script: PathSource, settings: RunSettings) -> ScriptRuns:
             log.info("The runs in %s have %s generations.", folder.path, f"{reached:,}")
         diagnosis, problem = None, "It left no MCMC log there, so there is nothing to diagnose."
         try:
-            if chains := script_chains(seeds):
+            if has_logs(folder.path):
                 report = folder.reserve("diagnosis")
-                diagnosis = diagnose(chains, burnin=settings.burnin, output=report, overwrite=True)
+                diagnosis = diagnose(
+                    folder.path, burnin=settings.burnin, output=report, overwrite=True
+                )
         except InputError as error:
             problem = f"Its logs were not diagnosed: {error}"
     generations = int(reached) if reached < math.inf else None
     return ScriptRuns(folder.path, seeds, diagnosis, generations, problem)
 
 
-def _run_until_converged(runner: ScriptRunner, settings: RunSettings) -> None:
+def _run_until_converged(runner: ScriptRunner, folder: Path, settings: RunSettings) -> None:
     analyses, started = runner.analyses, time.monotonic()
     if any(call.node.word == "powerPosterior" for call in analyses.made):
         raise InputError("--until-converged cannot judge power posteriors. Use --generations.")
@@ -183,11 +185,12 @@ def _run_until_converged(runner: ScriptRunner, settings: RunSettings) -> None:
     while True:
         spent = time.monotonic() - started
         runner.run(generations, settings.usable_cores, settings.timeout, spent)
-        chains = script_chains(runner.seeds)
-        if not chains:
+        if not has_logs(folder):
             raise InputError("--until-converged needs a log to judge. Add mnModel to the monitors.")
-        convergence = assess(load_logs(chains, settings.burnin).chains, "default")
-        short = len(chains[0].trace) < _FIRST_SAMPLES
+        logged = load_analyses(folder, settings.burnin)
+        judged = (assess(runs.chains, "default") for runs in logged)
+        convergence = max(judged, key=lambda each: (not each.converged, each.growth))
+        short = len(logged[0].whole[0].trace) < _FIRST_SAMPLES
         hopeless = math.isinf(convergence.growth) and not short
         if convergence.converged or generations >= cap or hopeless:
             return

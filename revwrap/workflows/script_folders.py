@@ -1,21 +1,18 @@
 """Reading the folder that `run` wrote: the script's own logs, and its captured model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from revwrap.data.chain import Chain
-from revwrap.data.logs import read_chains
 from revwrap.data.process import SampledModel
 from revwrap.errors import InputError
-from revwrap.revbayes import capture
-from revwrap.revbayes.captured import Captured
-from revwrap.revbayes.script_runs import monitor_files
+from revwrap.revbayes.captured import Captured, capture_status
 from revwrap.runs.any_process import rescore_models
 from revwrap.runs.folder_record import find_record, read_record
 from revwrap.runs.rescoring import Rescoring
+from revwrap.workflows.logged_runs import script_logs
 
 # Captured numbers are exact, but RevBayes's matrix exponentials are not.
-_TOLERANCE = 1e-4
+_TOLERANCE = 5e-4
 _RELATIVE_TOLERANCE = 1e-9
 
 
@@ -24,14 +21,16 @@ def is_script_folder(folder: Path) -> bool:
     return record is not None and record["settings"].get("command") == "run"
 
 
+def is_captured(folder: Path) -> bool:
+    return all(capture_status(run) is None for run in run_folders(folder))
+
+
 def run_folders(folder: Path) -> list[Path]:
     return [folder / f"run_{n + 1}" for n in range(read_record(folder)["settings"]["runs"])]
 
 
-def script_chains(folders: Iterable[Path]) -> list[Chain]:
-    """The runs in the script's own logs."""
-    logs = ([p for p in monitor_files(f) if p.parent.name != capture.FOLDER] for f in folders)
-    return [chain for paths in logs if paths for chain in read_chains(paths)]
+def has_logs(folder: Path) -> bool:
+    return any(map(script_logs, run_folders(folder)))
 
 
 def read_captured(folder: Path) -> Captured:

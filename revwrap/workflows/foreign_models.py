@@ -1,0 +1,211 @@
+"""Rebuilding a partitioned or clock model from a log, by finding the reading that re-scores."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from revwrap import reference
+from revwrap.data.chain import Chain
+from revwrap.data.process import ALL, DataSet, SampledModel
+from revwrap.data.tree import Tree
+from revwrap.errors import InputError
+from revwrap.runs.any_process import rescore_models
+from revwrap.runs.rescoring import Rescoring
+from revwrap.workflows.foreign_clocks import Clock, State, clocks
+from revwrap.workflows.foreign_columns import lacked_feature, logged_parameters
+from revwrap.workflows.foreign_conventions import Conventions, SiteModel, without_partial_ambiguity
+from revwrap.workflows.foreign_parts import ForeignData
+
+CONFIRMING_SAMPLES = 6
+_MOST_COMBINATIONS = 10**6
+_MOST_TRIED = 5
+_CLOCKS_TRIED_IN_FULL = 6
+_RELAXED = re.compile(
+    r"(.*\.)?(uc[le]d|rate\.|coefficientOfVariation|igrvar|tk02var)", re.IGNORECASE
+)
+
+
+class NoReadingError(InputError):
+    """No reading re-scores, and nothing in the log says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rebuilt:
+    """`data_sets` are as the program scored them."""
+
+    data_sets: list[DataSet]
+    clock: Clock
+    site_models: Sequence[SiteModel]
+    likelihood: str
+
+    @property
+    def name(self) -> str:
+        names = [model.name for model in self.site_models]
+        name = (
+            names[0]
+            if len(names) == 1
+            else f"{'/'.join(dict.fromkeys(names))} in {len(names)} partitions"
+        )
+        return f"{name} on {self.clock.name}" if self.clock.name else name
+
+    @property
+    def description(self) -> str:
+        notes = dict.fromkeys(c.note for model in self.site_models for c in model.choices if c.note)
+        return self.name + f", with {' and '.join(notes)}" * bool(notes)
+
+    def sample(self, state: State) -> SampledModel:
+        pairs = zip(self.site_models, self.clock.trees(state), strict=True)
+        processes = [model.process(tree, state.row) for model, tree in pairs]
+        return SampledModel(
+            state.run, state.iteration, processes, {ALL: state.row[self.likelihood]}
+        )
+
+
+def likelihood_column(chain: Chain) -> str | None:
+    names = (c for c in chain.values if re.fullmatch("likelihood|lnl|lnlike", c, re.IGNORECASE))
+    return next(names, None)
+
+
+def spaced_states(chains: Sequence[Chain], count: int) -> list[State]:
+    """Shared among the runs, and evenly spaced from first row to last in each."""
+    states = []
+    for run, chain in enumerate(chains):
+        rows = np.linspace(len(chain) - 1, 0, len(range(run, count, len(chains))))[::-1]
+        chosen = chain.values.iloc[rows.round().astype(int)]
+        rows_of = zip(chosen.index.tolist(), chosen.to_numpy().tolist(), strict=True)
+        states += [
+            State(run + 1, chain, i, dict(zip(chosen, row, strict=True))) for i, row in rows_of
+        ]
+    return states
+
+
+def rounding_tolerance(logged: pd.Series, taxa: int, sites: int) -> float:
+    """For the rounding of the likelihood, of parameters, and of lengths to six decimals."""
+    large = logged[logged.abs() >= logged.abs().median()]
+    decimals = next((n for n in range(6) if (large.round(n) == large).all()), 6)
+    sixth_digit = 10.0 ** (len(f"{logged.abs().median():.0f}") - 6)  # RevBayes's coarsest
+    rounding = (10.0**-decimals if decimals else max(1.0, sixth_digit)) / 2
+    return 0.01 + rounding + 3e-6 * sites * math.sqrt(taxa)
+
+
+def rebuild(
+    chains: Sequence[Chain], data: ForeignData, fixed: Mapping[str, Any], tree: Tree | None
+) -> tuple[Rebuilt, Rescoring]:
+    """`fixed` are parameters by role, and `tree` is for a run that logged none."""
+    first, likelihood = chains[0], likelihood_column(chains[0])
+    assert likelihood is not None
+    logged, trees = logged_parameters(first.values), first.trees or tree
+    assert trees is not None
+    is_beast = likelihood == "likelihood"
+    parts = [
+        Conventions(part, logged, fixed, data.commands, medians_first=is_beast)
+        for part in data.parts(logged, trees.taxa)
+    ]
+    given = [part.part.data for part in parts]
+    plain = list(map(without_partial_ambiguity, given))
+    same = all((a.masks == b.masks).all() for a, b in zip(given, plain, strict=True))
+    codings = [given] if same else [plain, given] if is_beast else [given]
+    values = pd.concat([chain.values[likelihood] for chain in chains])
+    tolerance = rounding_tolerance(values, len(trees.taxa), sum(len(d.columns) for d in given))
+    states = spaced_states(chains, min(CONFIRMING_SAMPLES, len(values)))
+    search = _Search(parts, states[-1], likelihood, tolerance)
+    for rebuilt in search.readings(list(product(clocks(first, parts, tree), codings))):
+        table = rescore_models(rebuilt.data_sets, list(map(rebuilt.sample, states)))
+        if (rescoring := Rescoring(table, tolerance)).agrees:
+            return replace(rebuilt, data_sets=given), rescoring
+    raise _failure(first, search, data.dataset.name)
+
+
+class _Search:
+    """For readings under which one sample has its logged likelihood."""
+
+    def __init__(
+        self, parts: Sequence[Conventions], state: State, likelihood: str, tolerance: float
+    ) -> None:
+        self.parts, self.state, self.likelihood = parts, state, likelihood
+        self.target, self.tolerance = state.row[likelihood], tolerance
+        self.nearest: tuple[Rebuilt, float] | None = None
+        self._trees = cache(lambda clock: clock.trees(state))
+        self._scores: dict[tuple[Clock, DataSet, SiteModel], float] = {}
+
+    def readings(self, options: list[tuple[Clock, list[DataSet]]]) -> Iterator[Rebuilt]:
+        """The usual site models show which clocks are nearly right. Those get all the others."""
+        usual = [part.site_models[0] for part in self.parts]
+        gaps = []
+        for clock, data in options:
+            gaps.append(self._gap(rebuilt := Rebuilt(data, clock, usual, self.likelihood)))
+            if gaps[-1] <= self.tolerance:
+                yield rebuilt
+        for best in np.argsort(gaps, kind="stable")[:_CLOCKS_TRIED_IN_FULL]:
+            clock, data = options[best]
+            for models in self._combinations(clock, data):
+                if (
+                    self._gap(rebuilt := Rebuilt(data, clock, models, self.likelihood))
+                    <= self.tolerance
+                ):
+                    yield rebuilt
+
+    def _combinations(self, clock: Clock, data: list[DataSet]) -> Iterator[list[SiteModel]]:
+        """The same choice in each partition, and then the mixtures whose sums come nearest."""
+        choices = [part.site_models for part in self.parts]
+        for rank in range(max(map(len, choices))):
+            yield [own[min(rank, len(own) - 1)] for own in choices]
+        scores = [
+            np.array([self._score(clock, data, number, model) for model in own])
+            for number, own in enumerate(choices)
+        ]
+        columns = [part.own("likelihood") for part in self.parts]
+        if all(columns) and len(set(columns)) == len(columns):
+            targets = [self.state.row[logged.columns[0]] for logged in filter(None, columns)]
+            ranks = [np.abs(own - t).argmin() for own, t in zip(scores, targets, strict=True)]
+            yield [own[rank] for own, rank in zip(choices, ranks, strict=True)]
+        elif math.prod(map(len, scores)) <= _MOST_COMBINATIONS:
+            gaps = np.abs(reduce(np.add.outer, scores) - self.target)
+            matching = np.flatnonzero(gaps <= self.tolerance)
+            for flat in sorted(matching, key=lambda f: sum(np.unravel_index(f, gaps.shape)))[
+                :_MOST_TRIED
+            ]:
+                ranks = list(np.unravel_index(flat, gaps.shape))
+                yield [own[rank] for own, rank in zip(choices, ranks, strict=True)]
+
+    def _score(self, clock: Clock, data: list[DataSet], number: int, model: SiteModel) -> float:
+        if (key := (clock, data[number], model)) not in self._scores:
+            with np.errstate(all="ignore"):
+                process = model.process(self._trees(clock)[number], self.state.row)
+                score = reference.score(data[number].masks.T.tolist(), process)
+            self._scores[key] = -math.inf if math.isnan(score) else score
+        return self._scores[key]
+
+    def _gap(self, rebuilt: Rebuilt) -> float:
+        models = enumerate(rebuilt.site_models)
+        total = sum(self._score(rebuilt.clock, rebuilt.data_sets, *each) for each in models)
+        if self.nearest is None or abs(total - self.target) < abs(self.nearest[1] - self.target):
+            self.nearest = rebuilt, total
+        return abs(total - self.target)
+
+
+def _failure(chain: Chain, search: _Search, alignment: str) -> InputError:
+    if feature := lacked_feature(chain.values):
+        return InputError(f"The run has {feature}, which revwrap cannot rebuild from a log.")
+    assert search.nearest is not None
+    nearest, score = search.nearest
+    relaxed = [column for column in chain.values if _RELAXED.match(column)]
+    if relaxed and not any(c.name == "a relaxed clock" for c in clocks(chain, search.parts, None)):
+        return InputError(
+            f"The run has a relaxed clock (its column {relaxed[0]}), and its trees do not hold "
+            "the rate of each branch. It can be checked only if it is run again to log them."
+        )
+    return NoReadingError(
+        f"{alignment} is not the run's alignment, or the log does not show the whole model. The "
+        f"nearest reading, {nearest.name}, scores a sample {score:.2f}, but the log says "
+        f"{search.target:.2f}. Give the file that the run read, with --sites if it used only a "
+        "part. A clock rate that was fixed, or any parameter fixed differently for each "
+        "partition, is not in the log and cannot be given."
+    )
