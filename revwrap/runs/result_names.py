@@ -5,7 +5,7 @@ from typing import Any
 
 _FIGURES = """burnin consensus dependence doublets effective_length further_statistics goldman_cox
     means merges pairs power power_by_filter saturation splits statistics stones summary traces tree
-    trees tree_space worth worth_by_response"""
+    partitions trees tree_space worth worth_by_response"""
 _REPORT = "report.html " + " ".join(f"figures/{name}.svg" for name in _FIGURES.split())
 _TREES = "consensus.tre summary.nex splits.csv"
 _FIT = "ml.tre parameters.toml"
@@ -19,9 +19,8 @@ _BY_COMMAND = {
     "diagnose": f"{_REPORT} {_TREES} diagnose.json parameters.csv consensus.nex map.nex",
     "compare": f"{_REPORT} compare.json parameters.csv splits.csv",
     "select": f"{_REPORT} {_FIT} select.json models.csv averages.csv ratio_tests.csv splits.csv "
-    + "partitions.nex partitions.csv merges.csv alignment.nex scheme_state.json "
     + " ".join(f"revbayes/{name}" for name in _SCRIPT.split()),
-    "search": f"{_FIT} search.json partitions.nex",
+    "search": f"{_FIT} search.json",
     "absolute-fit": f"{_REPORT} {_FIT} absolute_fit.json native",
     "bayes-factor": f"{_REPORT} bayes_factor.json models.csv",
     "script": _SCRIPT,
@@ -29,6 +28,14 @@ _BY_COMMAND = {
     "study run": "plan.txt cells.csv records traces report",
     "study report": f"{_REPORT} power.csv worth.csv comparison.csv",
     "effective-length": "tree.tre parameters.toml study.toml study",
+}
+# Written only under some settings. Users' own inputs often have these names.
+_BY_SETTING = {
+    (None, "structure_sha256"): "structure.tsv",
+    (None, "tree_sha256"): "fixed_tree.tre",
+    (None, "partitions"): "partitions.nex partitions.csv",
+    ("select", "merge"): "partitions.nex partitions.csv merges.csv alignment.nex scheme_state.json",
+    ("search", "partitions_sha256"): "partitions.nex",
 }
 
 
@@ -42,6 +49,7 @@ def result_names(settings: Mapping[str, Any]) -> list[str]:
         names += [f"run_{run}" for run in runs]
     if command is None:
         names += [f"run_{run}.{suffix}" for run in runs for suffix in ("log", "trees")]
-        inputs = {"structure_sha256": "structure.tsv", "tree_sha256": "fixed_tree.tre"}
-        names += [name for key, name in inputs.items() if settings.get(key)]
+    for (verb, key), more in _BY_SETTING.items():
+        if verb == command and settings.get(key) is not None:
+            names += more.split()
     return names

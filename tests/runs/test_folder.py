@@ -244,3 +244,14 @@ def test_the_folder_of_a_later_release_says_to_upgrade(used):
     for use in (read_record, overwrite):
         with pytest.raises(InputError, match=r"revwrap 9\.0\.0 wrote.*Upgrade"):
             use(used)
+
+
+def test_a_name_is_in_the_way_only_if_these_settings_write_it(tmp_path):
+    put(tmp_path / "partitions.nex")
+    with (
+        pytest.raises(InputError, match="not a result"),
+        claim(tmp_path, overwrite=True, command="select", merge=False),
+    ):
+        pass
+    with claim(tmp_path, overwrite=True, command="select", merge=None):
+        assert (tmp_path / "partitions.nex").read_text() == "mine"
