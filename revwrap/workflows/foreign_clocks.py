@@ -146,8 +146,9 @@ def _branch_rates(chain: Chain, parts: Sequence[Conventions]) -> Iterator[_Facto
 
         return _Factor(name, value)
 
-    if any("rate" in key.lower() for key in trees.annotations):
-        yield _Factor(name, noted)
+    if rates := [values[-1] for key, values in trees.annotations.items() if "rate" in key.lower()]:
+        varies = any(np.nanmax(values[:-1]) > np.nanmin(values[:-1]) for values in rates)
+        yield _Factor(name if varies else "a strict clock", noted)
     sizes = Counter(found[1] for c in chain.values if (found := re.fullmatch(r"(.+)\[\d+\]", c)))
     branches = trees.without_root_tip().parents.shape[1] - 1
     if _INDEX in trees.annotations:

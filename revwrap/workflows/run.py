@@ -17,6 +17,7 @@ from cyclopts import Parameter
 from revwrap.diagnostics.convergence import assess
 from revwrap.errors import InputError
 from revwrap.report.blocks import Block
+from revwrap.revbayes import capture
 from revwrap.revbayes.captured import capture_status
 from revwrap.revbayes.program import Program
 from revwrap.revbayes.script_analyses import Analyses
@@ -169,6 +170,14 @@ def run(script: PathSource, settings: RunSettings) -> ScriptRuns:
             problem = f"Its logs were not diagnosed: {error}"
     generations = int(reached) if reached < math.inf else None
     return ScriptRuns(folder.path, seeds, diagnosis, generations, problem)
+
+
+def require_capture(script: PathSource, variables: Variables | None = None) -> None:
+    """Refuse, before hours are spent on it, a script whose model could not then be checked."""
+    source = UserScript.read(Path(script), RunSettings(variables=variables).values, Path.cwd())
+    if (obstacle := capture.obstacle(source)) is not None:
+        reason = obstacle or "it runs no analysis of a dnPhyloCTMC"
+        raise InputError(f"The model in {script} cannot be checked: {reason}.")
 
 
 def _run_until_converged(runner: ScriptRunner, folder: Path, settings: RunSettings) -> None:
