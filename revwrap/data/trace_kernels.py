@@ -134,7 +134,7 @@ def scan_tree(
     end = len(text)
     at, depth, node, fresh, rooted = 0, 0, -1, len(parents) // 2 + 1, True
     while True:
-        at = _skip_blanks(text, at, end)
+        begin, at = at, _skip_blanks(text, at, end)
         if node < 0 and at < end and text[at] == _OPEN:
             if depth == len(stack):
                 return MALFORMED, at, rooted
@@ -162,7 +162,7 @@ def scan_tree(
                 return MALFORMED, at, rooted
             length, at = max(0.0, length), _skip_blanks(text, at, end)
         if len(keys):
-            _annotate(text, stop, min(at, end), keys, node, values)
+            _annotate(text, begin, min(at, end), keys, node, values)
         if depth == 0:
             if at < end and (text[at] != _END or _skip_blanks(text, at + 1, end) < end):
                 return MALFORMED, at, rooted

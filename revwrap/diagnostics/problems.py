@@ -122,11 +122,13 @@ def _repeated_runs(mixing: Mixing) -> Iterator[Problem]:
 
 def _overlap(shorter: Chain, longer: Chain) -> bool:
     """Also for runs that log only topologies or codes, in which samples cannot be told apart."""
-    start = longer.take(slice(len(shorter)))
-    same_trees = not (shorter.trees and start.trees) or np.array_equal(
-        shorter.trees.parents, start.trees.parents
-    )
-    same_start = same_trees and np.array_equal(shorter.values, start.values, equal_nan=True)
+
+    def start(chain: Chain) -> list[NDArray]:
+        trees = [chain.trees.parents, chain.trees.lengths] if chain.trees else []
+        return [array[: len(shorter)] for array in (chain.values.to_numpy(), *trees)]
+
+    pairs = zip(start(shorter), start(longer), strict=False)
+    same_start = all(np.array_equal(one, other, equal_nan=True) for one, other in pairs)
     return same_start or shared_share(shorter, longer) > _NEGLIGIBLE
 
 

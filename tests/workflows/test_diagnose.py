@@ -9,7 +9,9 @@ import pytest
 
 import revwrap
 from revwrap.cli.app import main
+from revwrap.data.chain import elements
 from revwrap.data.logs import write_chain
+from revwrap.diagnostics.convergence import assess
 from tests.diagnostics.synthetic import make_runs, some_probabilities
 
 
@@ -170,3 +172,33 @@ def test_a_switched_gamma_shape_is_summarised_where_it_is_in_use():
         run.values["alpha"] = np.resize([1.0, 100.0, 3.0], 600)
     alpha = revwrap.diagnose(runs, burnin=0).parameters.loc["alpha"]
     assert alpha[["mean", "hpd_low", "hpd_high"]].tolist() == [2, 1, 3]
+
+
+def test_compare_leads_with_what_another_model_changed():
+    before = np.array([[0.45, 0.3, 0.25], [0.8, 0.1, 0.1], [0.7, 0.2, 0.1]])
+    after = np.array([[0.99, 0.005, 0.005], [0.99, 0.005, 0.005], [0.7, 0.2, 0.1]])
+    a, b = (make_runs(np.random.default_rng(1), p, 2, 600, 0) for p in (before, after))
+    for run in b:
+        run.values["d"] = run.values["alpha"] + 9
+        run.trees.lengths[:] *= 1.5
+    result = revwrap.compare(a, b, burnin=0, outgroup=["t000"])
+    changes = result.changes.clades["change"].to_dict()
+    assert changes == {"t001, t002": "gained", "t004, t005": "rises past 0.95"}
+    lead = result.summary()[0].text
+    assert "largest change is in {t001 and t002}, from 0.4" in lead
+    assert lead.endswith("+50%.")
+    assert (result.folder / "figures/trees.svg").is_file()
+
+
+def test_partitioned_switches_and_frequencies_are_judged_as_what_they_are():
+    rng = np.random.default_rng(1)
+    runs = make_runs(rng, some_probabilities(4), 2, 600, 0)
+    for shift, run in enumerate(runs):
+        run.values["use_gamma_x"] = np.resize([1.0, 0.0, 1.0], 600)
+        run.values["alpha_x"] = np.resize([1.0, 100.0, 3.0], 600)
+        run.values["submodel_x"] = rng.choice([1.0, 50.0, 99.0], 600)
+        run.values[elements("pi_x", 21)] = rng.normal(shift * (np.arange(21) == 4), 1, (600, 21))
+    result = assess(runs)
+    assert result.parameters["mean"]["alpha_x"] == 2
+    assert result.parameters["role"]["submodel_x"] == "choice"
+    assert "R-hat is above 1.02 for pi_x[5] (" in result.verdict
