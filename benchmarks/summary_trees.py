@@ -82,7 +82,7 @@ def ages(path: Path) -> dict[frozenset[str], list[float]]:
     for node in tree.internal_nodes():
         notes = node.annotations.values_as_dict()
         if ends := notes.get("age_95%_HPD") or notes.get("height_95%_HPD"):
-            clade = frozenset(tip.taxon.label for tip in node.leaf_iter())
+            clade = frozenset((n.taxon or n).label for n in node.preorder_iter()) - {None}
             found[clade] = [depth - node.root_distance, *map(float, ends)]
     return found
 

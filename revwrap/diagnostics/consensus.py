@@ -1,6 +1,5 @@
 """Trees that summarise a posterior, with their support, lengths or ages, and rates."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -82,13 +81,16 @@ def _nested(forest: Forest, chosen: NDArray[np.int64]) -> Nodes:
 
 
 def _means(values: NDArray, nodes: Nodes) -> tuple[Floats, dict[int, tuple[float, float]]]:
-    """For each column of `nodes`, the mean and the shortest interval with 95% of the values."""
+    """For each column of `nodes`, the mean and the shortest interval with 95% of the values.
+
+    That count is rounded to the nearest, as in TreeAnnotator; RevBayes rounds it down.
+    """
     means, intervals = np.full(nodes.shape[1], np.nan), {}
     for start in range(0, nodes.shape[1], _NODES_AT_ONCE):
         block = at_nodes(values, nodes[:, start : start + _NODES_AT_ONCE]).T.copy()
         for node, column in enumerate(block, start):
             if len(known := column[~np.isnan(column)]):
-                low, high = ess.hpd(known[None], span=math.ceil(0.95 * len(known)) - 1)
+                low, high = ess.hpd(known[None], span=int(0.95 * len(known) + 0.5) - 1)
                 means[node], intervals[node] = known.mean(dtype=float), (low.item(), high.item())
     return means, intervals
 

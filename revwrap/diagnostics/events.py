@@ -102,4 +102,4 @@ def split_name(splits: Splits, split: int) -> str:
     tips = splits.members(split)
     if splits.taxa[0] != ROOT and 2 * len(tips) > len(splits.taxa):
         tips = np.setdiff1d(np.arange(len(splits.taxa)), tips, assume_unique=True)
-    return ", ".join(splits.taxa[tip] for tip in tips.tolist())
+    return ", ".join([splits.taxa[tip] for tip in tips.tolist()])

@@ -140,4 +140,5 @@ def forest_of(chains: Sequence[Chain]) -> Forest | None:
 
 def at_nodes(values: NDArray, nodes: NDArray[np.int32]) -> Floats:
     """Each tree's value at the nodes that `Forest.locate` found, or NaN."""
-    return np.where(nodes < 0, np.nan, np.take_along_axis(values, nodes, axis=1))
+    cells = nodes + values.shape[1] * np.arange(len(values))[:, None]
+    return np.where(nodes < 0, np.nan, values.take(cells))

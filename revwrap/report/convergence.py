@@ -125,7 +125,7 @@ def _thinned(trace: pd.Series) -> pd.Series:
 
 def _draw_traces(figure: "Figure", mixing: Mixing, names: list[str]) -> None:
     # Fixed margins: fitting them to the labels would draw every panel twice.
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     height, rows = figure.get_figheight(), math.ceil(len(names) / 2)
     grid = figure.add_gridspec(
         rows, 2, left=0.08, right=0.96, top=1 - 0.5 / height, bottom=0.45 / height, hspace=0.55

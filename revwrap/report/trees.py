@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,7 +30,7 @@ class _Layout:
     x: Floats
     y: Floats
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         taxa = self.summary.tree.taxa
         names = [n if len(n) <= _LONGEST_NAME else n[: _LONGEST_NAME - 3] + "..." for n in taxa]
@@ -69,7 +70,7 @@ def _size(tips: int) -> tuple[float, float]:
 
 
 def _add_axes(figure: "Figure", left: float, width: float, title: str, tips: int) -> "Axes":
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     height = figure.get_figheight()
     axes = figure.add_axes((left, 0.55 / height, width, 1 - 0.9 / height))
     axes.set_title(title, loc="left", color=GREY, y=1)
@@ -94,10 +95,14 @@ def _draw(figure: "Figure", summary: SummaryTree) -> None:
         axes.set_xlabel("Branch length" if known else "No branch lengths were logged")
     axes.set_xlim(*limits)
     _draw_branches(axes, layout)
-    gap = 0.008 * (limits[1] - limits[0])
-    for tip, name in enumerate(layout.names):
-        label = f"{name} ({shares[tip]:.2f})" if shares.get(tip) else name
-        axes.text(layout.x[tip] + gap, layout.y[tip], label, va="center", fontsize=8)
+    labels = [f"{n} ({shares[i]:.2f})" if shares.get(i) else n for i, n in enumerate(layout.names)]
+    _draw_names(axes, layout.x, layout.y, labels)
+
+
+def _draw_names(axes: "Axes", x: Floats, y: Floats, names: list[str]) -> None:
+    from revwrap.report.labels import Labels
+
+    axes.add_artist(Labels(np.column_stack([x, y])[: len(names)], names, 8, "black", (4, -2.5)))
 
 
 def _draw_dates(axes: "Axes", layout: _Layout) -> float:
@@ -112,7 +117,7 @@ def _draw_dates(axes: "Axes", layout: _Layout) -> float:
     axes.vlines(layout.x[ancestors], lineages, layout.y[ancestors], RED, ":", linewidth=0.6)
     axes.grid(axis="x", color=GREY, alpha=0.2, linewidth=0.5)
     axes.set_xlabel("Time before the youngest tip")
-    return float(max(high.max(), layout.x.max()))
+    return 1.02 * float(max(high.max(), layout.x.max()))
 
 
 def _is_ancestor(summary: SummaryTree, node: int) -> bool:
@@ -131,11 +136,12 @@ def _draw_branches(
         across = np.column_stack([x[above], x[above], x[below], gaps]).ravel()
         down = np.column_stack([y[start], y[below], y[below], gaps]).ravel()
         axes.plot(across, down, color=colour, linewidth=width, clip_on=False)
-    gap = 0.004 * np.diff(axes.get_xlim())[0] * (-1 if mirrored else 1)
-    side = "left" if mirrored else "right"
-    for node, support in layout.summary.support.items():
-        if support < _CERTAIN and layout.names:
-            axes.text(x[node] - gap, y[node] - 0.2, f"{support:.2f}", ha=side, size=6, color=BLUE)
+    if layout.names:
+        from revwrap.report.labels import Labels
+
+        shown = {node: f"{p:.2f}" for node, p in layout.summary.support.items() if p < _CERTAIN}
+        places, shift = np.column_stack([x, y])[[*shown]], (2 if mirrored else -15, 2)
+        axes.add_artist(Labels(places, [*shown.values()], 6, BLUE, shift))
 
 
 def _draw_facing(
@@ -163,8 +169,7 @@ def _draw_facing(
     middle = _add_axes(figure, 0.02 + width, 0.96 - 2 * width, "", tips)
     middle.set_xlim(0, 0.96 - 2 * width)
     middle.set_axis_off()
-    for tip, name in enumerate(left.names):
-        middle.text(0.004, left.y[tip], name, va="center", fontsize=8)
+    _draw_names(middle, 0 * left.y, left.y, left.names)
     links = [
         [(names, rows[taxon]), (names + 0.1, right.y[tip]), (np.nan, np.nan)]
         for tip, taxon in enumerate(second.tree.taxa)

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import pandas as pd
 
 from revwrap import __version__
-from revwrap.data.newick import format_newick, read_tree
+from revwrap.data.newick import format_newick
 from revwrap.data.trace_cells import distinct_names
-from revwrap.data.tree import Tree, TreeSample
+from revwrap.data.tree import TreeSample
 from revwrap.diagnostics.accuracy import Accuracy, tree_accuracy
 from revwrap.diagnostics.convergence import RULES, Convergence, assess, split_table
 from revwrap.diagnostics.phrases import some
@@ -31,6 +31,7 @@ from revwrap.report.page import Section, write_report
 from revwrap.runs.folder import OutputFolder, claim_folder
 from revwrap.settings import OutputSettings, TreeSource
 from revwrap.verbs import keywords
+from revwrap.workflows.inputs import load_topology
 from revwrap.workflows.logged_runs import BurninSettings, LoggedRuns, LogSource, load_analyses
 from revwrap.workflows.names import files_among
 from revwrap.workflows.outlook import Outlook, outlook
@@ -193,7 +194,7 @@ def _judged(name: str, runs: LoggedRuns, settings: DiagnoseSettings) -> Diagnosi
     accuracy = None
     if truth is not None:
         accuracy = tree_accuracy(
-            runs.chains, truth if isinstance(truth, Tree) else read_tree(truth)
+            runs.chains, load_topology(truth)
         )
     return Diagnosis(name, runs, convergence, variables, accuracy)
 
