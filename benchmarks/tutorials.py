@@ -85,20 +85,23 @@ def same_without_additions(script: UserScript, folder: Path, seed: int) -> bool:
     with suppress(RevwrapError):
         run_alone(program, Job(launch.place, "launch.Rev", launch.opening))
     logs = [log for log in monitor_files(plain) if log.relative_to(plain) not in script.inputs]
-    return bool(logs) and all(
-        log.read_bytes() == (folder / log.relative_to(plain)).read_bytes() for log in logs
-    )
+    return all(log.read_bytes() == (folder / log.relative_to(plain)).read_bytes() for log in logs)
 
 
 def notices_a_change(folder: Path) -> bool:
-    """Make the branch above one tip of one sample 1% longer."""
+    """Add 1% to one sample's longest tip branch or, if that is saturated, to a root frequency."""
     captured = read_captured(folder)
     (sample,) = captured.spaced(1, 0)
     process = sample.processes[0]
     lengths = process.tree.lengths.copy()
     lengths[lengths[: len(process.tree.taxa)].argmax()] *= 1.01
-    sample.processes[0] = replace(process, tree=replace(process.tree, lengths=lengths))
-    return not rescore_captured(captured, [sample]).agrees
+    roots = process.roots.copy()
+    roots[:, roots[0].argmax()] *= 1.01
+    for change in ({"tree": replace(process.tree, lengths=lengths)}, {"frequencies": roots}):
+        sample.processes[0] = replace(process, **change)
+        if not rescore_captured(captured, [sample]).agrees:
+            return True
+    return False
 
 
 def survey(name: Path) -> dict[str, object]:

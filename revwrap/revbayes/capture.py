@@ -6,7 +6,7 @@ would link them. Each needs a name of its own, in a loop too. Rev cannot make na
 statement is written to a file with the data set's number in its names, and sourced.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from revwrap.revbayes.rendering import rev_literal
@@ -18,6 +18,7 @@ from revwrap.revbayes.user_script import Edition, UserScript
 FOLDER = "revwrap_captured"
 SAMPLES = "samples.json"
 MANIFEST = "data_sets.tsv"
+OPENING = "opening.Rev"
 REFUSAL = "not_captured.txt"
 FIRST_RELEASE = (1, 2, 3)
 
@@ -33,6 +34,7 @@ _LOGGED = (
 )
 _LACKED = ("observationErrorProbability", "observationErrorFrequencies")
 _OPTIONS = ("nSites", "type", "treatAmbiguousAsGap", "coding", "storeInternalNodes")
+_IDLE = ("revwrap_capturing = FALSE", "revwrap_count = 0", 'revwrap_names = v("revwrap")')
 _OVER_TIME = {"fnEpoch"}
 _NUMBER = "\0"  # stands for the data set's number in a statement to be written
 
@@ -59,19 +61,21 @@ def obstacle(script: UserScript) -> str | None:
 
 
 class Capture:
-    """Adds to an edition. `files` must then be written in `folder`, and `opening` run first."""
+    """Adds to an edition. `files` must then be written in `folder`, and OPENING run first."""
 
     def __init__(self, edition: Edition, folder: Path, interval: int) -> None:
         self._edition, self._outline, self._folder = edition, edition.script.outline, folder
         self._shared: list[str] = []
-        self.files = {"data.Rev": "", MANIFEST: ""}
-        self.opening = [
+        opening = [
+            *_IDLE,
             "revwrap_capturing = TRUE",
-            "revwrap_count = 0",
-            'revwrap_names = v("revwrap")',
+            *(f'write("", filename={self._path(name)})' for name in ("data.Rev", MANIFEST)),
             f'revwrap_monitor = mnFile(filename={self._path(SAMPLES)}, format="json", '
             f"printgen={interval})",
         ]
+        self.files = {OPENING: "\n".join([*opening, ""])}
+        for call in {call.node for call in self._outline.named("clear") if not call.node.parts}:
+            edition[call].replace_statement(call, "clear()", f"source({self._path(OPENING)})")
         for call in {call.node for call in self._outline.named("mnModel")}:
             self._hide_our_names(call)
         for statement in phylogenetic_draws(self._outline):
@@ -82,6 +86,7 @@ class Capture:
         """Rev that adds our monitor to `revwrap_monitors`, for the first analysis of any data."""
         return (
             "if (revwrap_capturing && revwrap_count > 0) { revwrap_capturing = FALSE; "
+            f"{'; '.join(self._writing(OPENING, _IDLE, append=False))}; "
             f"source({self._path('data.Rev')}); revwrap_monitors.append(revwrap_monitor) }}"
         )
 
@@ -97,7 +102,7 @@ class Capture:
 
     def _capture(self, statement: Node) -> None:
         editor, (target, call) = self._edition[statement], statement.parts
-        name = f"site_{len(self.files) - 1}.Rev"
+        name = f"site_{len(self.files)}.Rev"
         lines = [self._note("name", self._name(target))]
         clamped = {clamp.node.parts[0].variable for clamp in self._outline.named("clamp")}
         if clamped <= {draw.parts[0].variable for draw in phylogenetic_draws(self._outline)}:
@@ -109,8 +114,8 @@ class Capture:
         self.files[name] = "\n".join(
             [
                 "revwrap_count += 1",
-                self._writing("statement.Rev", lines, append=False),
-                self._writing("data.Rev", self._saving() * (call.word == "dnPhyloCTMC")),
+                *self._writing("statement.Rev", lines, append=False),
+                *self._writing("data.Rev", self._saving() * (call.word == "dnPhyloCTMC")),
                 f"source({self._path('statement.Rev')})\n",
             ]
         )
@@ -172,20 +177,21 @@ class Capture:
     def _saving(self) -> list[str]:
         """Rev that writes a data set, to be run once it has been clamped.
 
-        RevBayes writes cells without separators, and lists Standard symbols out of order.
+        RevBayes writes cells without separators. It lists Standard symbols out of order, so those
+        data are written as numbers too.
         """
         data, file = "revwrap_data", self._path(f"data_{_NUMBER}.tsv")
+        numbered = self._path(f"numbered_{_NUMBER}.tsv")
         kind, symbols = f"{data}.chartype()", f"{data}.getStateDescriptions()"
         return [
             f"{data} = revwrap_{_NUMBER}_data",
             self._note("alphabet", kind),
             self._note("file", f"{data}.filename()"),
             self._note("columns", f"{data}.getIncludedCharacterIndices()"),
-            f'if ({kind} == "Standard") {{ {self._note("symbols", symbols)}; '
-            f"if ({symbols}.size() <= 10) {{ {data} = {data}.expandCharacters(1); "
-            f"{self._note('expanded', 'TRUE')} }} }}",
-            f'if (revwrap_{_NUMBER}_data.chartype() != "NaturalNumbers") {{ '
-            f'writeDelimitedCharacterData({file}, {data}, delimiter="\\t") }} else {{',
+            f'if ({kind} == "Standard") {{ {self._note("symbols", symbols)}',
+            f"{_table(numbered, f'{data}.expandCharacters(1)')} }}",
+            f'if ({kind} != "NaturalNumbers") {{',
+            f"{_table(file, data)} }} else {{",
             f"for (revwrap_i in 1:{data}.size()) {{ revwrap_row = {data}[revwrap_i]",
             f'write({data}.names()[revwrap_i], "", filename={file}, append=TRUE)',
             f"for (revwrap_j in {data}.getIncludedCharacterIndices()) {{",
@@ -201,14 +207,14 @@ class Capture:
     def _watching(node: str) -> str:
         return f'revwrap_monitor.addVariable({node}); revwrap_names.append("{node}")'
 
-    def _writing(self, file: str, lines: list[str], append: bool = True) -> str:
+    def _writing(self, file: str, lines: Sequence[str], append: bool = True) -> list[str]:
         """Rev that writes lines, each by itself, since RevBayes cannot read long statements."""
         statements = []
         for number, line in enumerate(lines):
             pieces = ", revwrap_count, ".join(map(rev_literal, f"{line}\n".split(_NUMBER)))
             options = f'append={rev_literal(append or number > 0)}, separator=""'
             statements.append(f"write({pieces}, filename={self._path(file)}, {options})")
-        return "\n".join(statements)
+        return statements
 
 
 def phylogenetic_draws(outline: Outline) -> list[Node]:
@@ -216,6 +222,10 @@ def phylogenetic_draws(outline: Outline) -> list[Node]:
     assignments = dict.fromkeys(node for nodes in outline.assignments.values() for node in nodes)
     drawn = [node for node in assignments if node.word == "~" and node.parts[1].kind == "call"]
     return [node for node in drawn if node.parts[1].word.startswith("dnPhyloCTMC")]
+
+
+def _table(file: str, data: str) -> str:
+    return f'writeDelimitedCharacterData({file}, {data}, delimiter="\\t")'
 
 
 def _roles(call: Node, outline: Outline) -> Iterator[tuple[str, Node]]:

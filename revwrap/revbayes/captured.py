@@ -18,7 +18,7 @@ from revwrap.data.rooted_trees import RootedTree, parse_rooted
 from revwrap.data.text import read_text
 from revwrap.errors import InputError
 from revwrap.revbayes.capture import FOLDER, MANIFEST, REFUSAL, SAMPLES
-from revwrap.revbayes.captured_data import LackedFeatureError, data_set
+from revwrap.revbayes.captured_data import LackedFeatureError, data_set, symbols_in_order
 
 Notes = dict[str, list[str]]  # what the script wrote of one data set
 Row = Mapping[str, Any]
@@ -74,6 +74,9 @@ class Captured:
                 process = _process(notes, first, parse_rooted)
                 name = f"data_{notes['number'][0]}.tsv"
                 table, *others = (read_text(run / FOLDER / name) for run in runs)
+                if "symbols" in notes:
+                    numbered = read_text(runs[0] / FOLDER / name.replace("data", "numbered"))
+                    notes["symbols"] = symbols_in_order(notes, table, numbered)
                 if any(other != table for other in others):
                     raise LackedFeatureError("data that differ between runs (use --runs 1)")
                 data_sets.append(

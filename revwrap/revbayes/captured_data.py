@@ -7,6 +7,7 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from revwrap.data.alphabet import AMINO_ACIDS, DOUBLETS, NUCLEOTIDES, Alphabet
 from revwrap.data.process import DataSet, Unseen
@@ -37,9 +38,7 @@ def data_set(
     if kind not in _ALPHABETS and kind not in _NUMBERED:
         raise LackedFeatureError(f"data of the type {notes['alphabet'][0]}")
     alphabet = _ALPHABETS.get(kind) or Alphabet("discrete states", tuple(map(str, range(states))))
-    symbols = alphabet.states
-    if "symbols" in notes and "expanded" not in notes:
-        symbols = tuple(re.findall(r"[^\s,\[\]]", notes["symbols"][0]))
+    symbols = notes.get("symbols") or alphabet.states
     anything = (1 << states) - 1
 
     @cache
@@ -54,18 +53,34 @@ def data_set(
             raise LackedFeatureError(f"the symbol {cell!r} in data of the type {kind}")
         return 1 << symbols.index(cell)
 
-    word = r"\S+" if kind == "naturalnumbers" else "." * alphabet.width
-    rows = dict(line.split("\t", 1) for line in table.splitlines())
-    cells = [re.findall(rf"\([^)]*\)|{word}", rows[taxon]) for taxon in taxa]
-    masks = np.array([[*map(mask, row)] for row in cells], np.uint64 if states <= 64 else object)
-    numbers = np.array(re.findall(r"\d+", notes["columns"][0]), dtype=np.int64)
-    if "expanded" in notes:
-        masks = masks[:, numbers - 1]
+    rows = _cells(table, r"\S+" if kind == "naturalnumbers" else "." * alphabet.width)
+    cells = [[*map(mask, rows[taxon])] for taxon in taxa]
+    masks, numbers = np.array(cells, np.uint64 if states <= 64 else object), _numbers(notes)
     kept = [_is_seen(character, anything, unseen) for character in masks.T.tolist()]
     columns = (numbers[:, None] - 1) * alphabet.width + np.arange(1, alphabet.width + 1)
     return DataSet(
         notes["name"][0], alphabet, taxa, masks[:, kept], columns[kept], notes["file"][0]
     )
+
+
+def symbols_in_order(notes: Mapping[str, list[str]], table: str, numbered: str) -> list[str]:
+    """`numbered` has states in place of symbols, every column, and not always every taxon."""
+    listed = re.findall(r"[^\s,\[\]]", notes["symbols"][0])
+    rows, columns, states = _cells(table), _numbers(notes) - 1, {}
+    for taxon, row in _cells(numbered).items() if len(listed) <= 10 else ():
+        pairs = zip(rows[taxon], (row[column] for column in columns), strict=True)
+        states |= {int(state): symbol for symbol, state in pairs if state.isdigit()}
+    others = (symbol for symbol in listed if symbol not in states.values())
+    return [states.get(state) or next(others) for state in range(len(listed))]
+
+
+def _cells(table: str, word: str = ".") -> dict[str, list[str]]:
+    lines = (line.split("\t", 1) for line in table.splitlines())
+    return {taxon: re.findall(rf"\([^)]*\)|{word}", row) for taxon, row in lines}
+
+
+def _numbers(notes: Mapping[str, list[str]]) -> NDArray[np.int64]:
+    return np.array(re.findall(r"\d+", notes["columns"][0]), dtype=np.int64)
 
 
 def _is_seen(character: list[int], anything: int, unseen: Unseen) -> bool:

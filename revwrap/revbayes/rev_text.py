@@ -58,7 +58,7 @@ class Editor:
 def adapt(editor: Editor) -> None:
     """Make seed() do nothing, and q() report a finished script."""
     for call in editor.tree.calls("seed"):
-        editor.replace(call, f"revwrap_{editor.of(call)}")
+        editor.replace_statement(editor.statement(call), "revwrap_seeded = TRUE")
     for call in editor.tree.calls("q", "quit"):
         if not call.parts and editor.statement(call) is call:
             editor.replace_statement(call, f"if (TRUE) {{ {ENDING} }}")

@@ -47,8 +47,7 @@ class Launch:
     def opening(self) -> str:
         return (
             f"seed({self.seed})\n{self.script.assignments}"
-            "function revwrap_seed(Natural ignored) { return ignored }\n"
-            f"source({self._path('opening.Rev')})\n"
+            f"source({self._path(capture.OPENING)})\n"
             f"source({rev_literal(self.script.main.path.name)})\nq()"
         )
 
@@ -81,14 +80,14 @@ class Launch:
         return any(not labelled(call.node, "outgroup") for call in priors)
 
     def files(self) -> dict[Path, str]:
-        edition, ours = Edition(self.script), {"opening.Rev": ""}
+        edition, ours = Edition(self.script), {capture.OPENING: ""}
         joining = []
         for editor in edition.editors.values():
             adapt(editor)
         paths = self._paths(edition)
         if self._obstacle is None:
             added = capture.Capture(edition, self._ours, self._capture_interval)
-            ours = added.files | {"opening.Rev": "\n".join([*added.opening, ""])}
+            ours = added.files
             joining.append(added.joining)
         else:
             ours[capture.REFUSAL] = self._obstacle

@@ -41,6 +41,12 @@ class Clock:
     name: str
     trees: Callable[[State], list[Tree]]
 
+    def at_rate(self, rate: float) -> "Clock":
+        def trees(state: State) -> list[Tree]:
+            return [replace(tree, lengths=tree.lengths * rate) for tree in self.trees(state)]
+
+        return Clock(f"a clock with a fixed rate of {rate:.4g}", trees)
+
 
 @dataclass(frozen=True, eq=False)
 class _Factor:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq, minimize_scalar
 
 from revwrap import reference
 from revwrap.data.chain import Chain
@@ -27,6 +28,7 @@ CONFIRMING_SAMPLES = 6
 _MOST_COMBINATIONS = 10**6
 _MOST_TRIED = 5
 _CLOCKS_TRIED_IN_FULL = 6
+_LOG_LENGTHS = (-10.0, 6.0)  # of a tree, in substitutions per site
 _RELAXED = re.compile(
     r"(.*\.)?(uc[le]d|rate\.|coefficientOfVariation|igrvar|tk02var)", re.IGNORECASE
 )
@@ -152,6 +154,26 @@ class _Search:
                 ):
                     yield rebuilt
 
+        if self.state.chain.rooted_trees is not None and len(self.state.chain) > 2:
+            plain = [(clock, data) for clock, data in options if clock.name == "a strict clock"]
+            for clock, data in plain[:_CLOCKS_TRIED_IN_FULL]:
+                yield from self._at_fixed_rates(Rebuilt(data, clock, usual, self.likelihood))
+
+    def _at_fixed_rates(self, rebuilt: Rebuilt) -> Iterator[Rebuilt]:
+        """A rate that was fixed is not logged. At most two give this sample its likelihood."""
+
+        def at(log_length: float) -> Rebuilt:
+            return replace(rebuilt, clock=rebuilt.clock.at_rate(math.exp(log_length) / length))
+
+        def excess(log_length: float) -> float:
+            return max(self._total(at(log_length)) - self.target, -abs(self.target))
+
+        length = self._trees(rebuilt.clock)[0].length or 1.0
+        best = minimize_scalar(lambda x: -self._total(at(x)), bounds=_LOG_LENGTHS).x
+        for end in _LOG_LENGTHS:
+            if excess(best) > 0 > excess(end):
+                yield at(brentq(excess, best, end))
+
     def _combinations(self, clock: Clock, data: list[DataSet]) -> Iterator[list[SiteModel]]:
         """The same choice in each partition, and then the mixtures whose sums come nearest."""
         choices = [part.site_models for part in self.parts]
@@ -183,9 +205,12 @@ class _Search:
             self._scores[key] = -math.inf if math.isnan(score) else score
         return self._scores[key]
 
-    def _gap(self, rebuilt: Rebuilt) -> float:
+    def _total(self, rebuilt: Rebuilt) -> float:
         models = enumerate(rebuilt.site_models)
-        total = sum(self._score(rebuilt.clock, rebuilt.data_sets, *each) for each in models)
+        return sum(self._score(rebuilt.clock, rebuilt.data_sets, *each) for each in models)
+
+    def _gap(self, rebuilt: Rebuilt) -> float:
+        total = self._total(rebuilt)
         if self.nearest is None or abs(total - self.target) < abs(self.nearest[1] - self.target):
             self.nearest = rebuilt, total
         return abs(total - self.target)
@@ -206,6 +231,5 @@ def _failure(chain: Chain, search: _Search, alignment: str) -> InputError:
         f"{alignment} is not the run's alignment, or the log does not show the whole model. The "
         f"nearest reading, {nearest.name}, scores a sample {score:.2f}, but the log says "
         f"{search.target:.2f}. Give the file that the run read, with --sites if it used only a "
-        "part. A clock rate that was fixed, or any parameter fixed differently for each "
-        "partition, is not in the log and cannot be given."
+        "part, and any parameter that it held fixed with --params FILE."
     )

@@ -67,6 +67,6 @@ def test_only_real_calls_of_seed_and_quit_are_changed():
     editor = Editor(script, parse(script))
     adapt(editor)
     assert str(editor) == (
-        'revwrap_seed(\n1); x.seed(2); print("q()") # q()\n'
+        'revwrap_seeded = TRUE\n; x.seed(2); print("q()") # q()\n'
         'if (a) { if (TRUE) { print("revwrap: end of script"); q() } } else b = q(1)'
     )

@@ -147,6 +147,16 @@ def test_a_script_that_our_additions_break_is_run_as_it_is(script):
     assert len(read_chains(runs.folder / "run_1/out")[0]) == 11
 
 
+def test_the_first_analysis_is_captured_though_the_script_clears_its_variables(script):
+    first = Path(script(PLAIN)).read_text().removesuffix("q()\n")
+    second = first.replace("out/", "again/").replace('five.nex")', 'five.nex"); seed(1)')
+    Path("a.Rev").write_text(f"clear()\n{first}clear()\n{second}")
+    folder = revwrap.run("a.Rev", runs=1).folder
+    row = revwrap.validate(folder, samples=1).rescoring.table.iloc[0]
+    own = read_chains(folder / "run_1/out")[0].values["Likelihood"]
+    assert row["reference"] == pytest.approx(own[20])
+
+
 def test_a_feature_that_we_lack_is_named(script):
     model = PLAIN.replace("fnHKY(a, pi)", "fnHKY(a, pi) |> fnGammaASRV(a)")
     with pytest.raises(InputError, match="lacks: a Q that is a site mixture model"):
