@@ -10,38 +10,50 @@ from revwrap.jit import inner, kernel
 
 Words = NDArray[np.uint64]
 
-PRESENT = 4  # a column's fifth set: the taxa that have any base
-
 
 @intrinsic
-def _size(_: Any, word: Any) -> Any:
+def size(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @kernel
-def pack_columns(bases: NDArray[np.uint8], packed: Words) -> None:
-    """Turn `bases` (taxa, sites) into `packed` (sites, 1 + 5 words), which starts as zeros.
+def pack_columns(states: NDArray[np.uint8], kinds: int, packed: Words) -> None:
+    """Fill `packed` (sites, 1 + (kinds + 1) words), which starts as zeros, from `states`.
 
-    A row holds the column's number of different bases, then each base's taxa, then PRESENT. Bases
-    are numbered as they appear, so columns that differ only by a relabelling come out equal.
+    A row holds the column's number of different states, then each state's taxa, then the taxa that
+    are present: those with a state below `kinds`. States are numbered as they appear, so columns
+    that differ only by a relabelling come out equal.
     """
-    taxa, sites = bases.shape
-    words = (packed.shape[1] - 1) // 5
-    labels = np.empty(4, np.int64)
+    taxa, sites = states.shape
+    words = (packed.shape[1] - 1) // (kinds + 1)
+    labels = np.empty(kinds, np.int64)
     for site in range(sites):
-        for base in range(4):
-            labels[base] = -1
+        labels.fill(-1)
         seen = 0
         for taxon in range(taxa):
-            base = bases[taxon, site]
-            if base < 4:
-                if labels[base] < 0:
-                    labels[base] = seen
+            state = states[taxon, site]
+            if state < kinds:
+                if labels[state] < 0:
+                    labels[state] = seen
                     seen += 1
                 bit = np.uint64(1) << np.uint64(taxon & 63)
-                packed[site, 1 + labels[base] * words + (taxon >> 6)] |= bit
-                packed[site, 1 + PRESENT * words + (taxon >> 6)] |= bit
+                packed[site, 1 + labels[state] * words + (taxon >> 6)] |= bit
+                packed[site, 1 + kinds * words + (taxon >> 6)] |= bit
         packed[site, 0] = seen
+
+
+@kernel
+def state_sets(states: NDArray[np.uint8], kinds: int) -> Words:
+    """The rows that have each state below `kinds`, as (kinds, words, columns)."""
+    rows, columns = states.shape
+    sets = np.zeros((kinds, (rows + 63) // 64, columns), np.uint64)
+    for row in range(rows):
+        own, shift = states[row], np.uint64(row & 63)
+        for state in range(kinds):
+            word = sets[state, row >> 6]
+            for column in range(columns):
+                word[column] |= np.uint64(own[column] == state) << shift
+    return sets
 
 
 @inner
@@ -56,12 +68,12 @@ def _information_row(
 ) -> None:
     """Set row[j] to taxa x MI of patterns i and j, for j from i on. `cells` is room to count in.
 
-    `sets` has shape (4 or 5, words, patterns), and set s is empty in patterns before `starts[s]`.
+    `sets` has shape (states + 1, words, patterns), and set s is empty before pattern `starts[s]`.
     Taxa x MI is the sum of c ln c over the cells of the two patterns' table, less its margins,
-    plus its total: PRESENT supplies those. With no missing cell, leave PRESENT out and give each
-    pattern's own share of those terms in `offsets`.
+    plus its total: the last set, of taxa present, supplies those. With no missing cell, leave that
+    set out but keep its start, and give each pattern's own share of those terms in `offsets`.
     """
-    kinds, words, patterns = sets.shape
+    (kinds, words, patterns), present = sets.shape, len(starts) - 1
     end = np.uint64(patterns)  # unsigned indices let the loops over j vectorise
     for j in range(np.uint64(i), end):
         row[j] = offsets[i] + offsets[j]
@@ -70,18 +82,18 @@ def _information_row(
             continue
         for b in range(kinds):
             start = np.uint64(max(i, starts[b]))
-            sign = 1.0 if (a == PRESENT) == (b == PRESENT) else -1.0
+            sign = 1.0 if (a == present) == (b == present) else -1.0
             own = sets[a, 0, i]
             if words == 1:
                 for j in range(start, end):
-                    row[j] += sign * c_log_c[_size(own & sets[b, 0, j])]
+                    row[j] += sign * c_log_c[size(own & sets[b, 0, j])]
                 continue
             for j in range(start, end):
-                cells[j] = _size(own & sets[b, 0, j])
+                cells[j] = size(own & sets[b, 0, j])
             for word in range(1, words):
                 own = sets[a, word, i]
                 for j in range(start, end):
-                    cells[j] += _size(own & sets[b, word, j])
+                    cells[j] += size(own & sets[b, word, j])
             for j in range(start, end):
                 row[j] += sign * c_log_c[cells[j]]
 
@@ -118,39 +130,58 @@ def information_sums(
 
 
 @kernel
-def information_partners(
+def information_matrix(
     sets: Words,
     starts: NDArray[np.int64],
     offsets: NDArray[np.float64],
     c_log_c: NDArray[np.float64],
-    best: NDArray[np.float64],
-    partners: NDArray[np.int64],
-) -> None:
-    """Raise `best` (patterns) to the largest taxa x MI with another pattern, and name that one."""
-    row = np.empty(len(best))
-    cells = np.empty(len(best), np.uint64)
-    for i in range(len(best)):
+) -> NDArray[np.float32]:
+    """Taxa x MI of each pair of patterns, above the diagonal, and zeros elsewhere."""
+    patterns = sets.shape[2]
+    found = np.zeros((patterns, patterns), np.float32)
+    row, cells = np.empty(patterns), np.empty(patterns, np.uint64)
+    for i in range(patterns):
         _information_row(sets, starts, offsets, c_log_c, i, row, cells)
-        for j in range(i + 1, len(best)):
-            if row[j] > best[i]:
-                best[i], partners[i] = row[j], j
-            if row[j] > best[j]:
-                best[j], partners[j] = row[j], i
+        for j in range(np.uint64(i + 1), np.uint64(patterns)):
+            found[i, j] = row[j]
+    return found
 
 
 @kernel
-def difference_range(high: Words, low: Words, present: Words) -> tuple[int, int]:
-    """The fewest and most sites at which two taxa have different bases.
+def difference_range(digits: Words, present: Words) -> tuple[int, int]:
+    """The fewest and most sites at which two taxa have different states.
 
-    Each array has shape (taxa, words): the two bits of each site's base, and whether it has one.
+    `present` (taxa, words) marks the sites with a state, and `digits` (taxa, words, bits) spell it.
     """
-    taxa, words = present.shape
+    taxa, words, bits = digits.shape
     fewest, most = 64 * words, 0
     for i in range(taxa):
         for j in range(i):
             count = np.int64(0)
             for w in range(words):
-                differing = (high[i, w] ^ high[j, w]) | (low[i, w] ^ low[j, w])
-                count += np.int64(_size(differing & present[i, w] & present[j, w]))
+                differing = np.uint64(0)
+                for bit in range(bits):
+                    differing |= digits[i, w, bit] ^ digits[j, w, bit]
+                count += np.int64(size(differing & present[i, w] & present[j, w]))
             fewest, most = min(fewest, int(count)), max(most, int(count))
     return fewest, most
+
+
+def pack_rows(cells: NDArray[np.bool_]) -> Words:
+    """Turn the last axis into words."""
+    count = cells.shape[-1]
+    packed = np.zeros((*cells.shape[:-1], -(-count // 64) * 8), dtype=np.uint8)
+    packed[..., : -(-count // 8)] = np.packbits(cells, axis=-1)
+    return packed.view(np.uint64)
+
+
+@kernel
+def state_counts(states: NDArray[np.uint8], kinds: int) -> NDArray[np.int32]:
+    """How many rows have each state below `kinds`, as (kinds, columns)."""
+    counts = np.zeros((kinds, states.shape[1]), np.int32)
+    for row in states:
+        for state in range(kinds):
+            own = counts[state]
+            for column in range(len(row)):
+                own[column] += row[column] == state
+    return counts

@@ -1,113 +1,102 @@
-"""Replicates whose columns are independent, but each like the data's in rate and base preference.
+"""The column-by-column null: independent columns that are otherwise like the data's."""
 
-Real sites prefer some bases. A column of C and T and a column of A and G then look like a base pair
-far more often than GTR+G expects, so its replicates would raise an alarm on most real alignments.
-Likewise, a lineage that gains G and C changes A to G and T to C together in unrelated columns.
-"""
-
-import dataclasses
-import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
-from revwrap.adequacy.pair_scores import scoring_rates, searched_columns
-from revwrap.adequacy.replicates import category_posteriors
-from revwrap.data.alignment import MISSING, Alignment
-from revwrap.data.arrays import Bases, Floats
+from revwrap.adequacy.base_classes import BaseClasses
+from revwrap.adequacy.fitted import Fitted, States
+from revwrap.adequacy.own_profiles import OwnProfiles
+from revwrap.adequacy.plain_process import plain, with_fitted_lengths
+from revwrap.data.alignment import NO_STATE
+from revwrap.data.alphabet import NUCLEOTIDES
 from revwrap.data.parameters import Parameters
+from revwrap.data.process import Process
 from revwrap.data.tree import Tree
-from revwrap.likelihood.column_scorer import ColumnScorer
-from revwrap.likelihood.patterns import distinct_columns
-from revwrap.likelihood.simulation import evolve
-from revwrap.likelihood.tree_likelihood import TreeLikelihood
-from revwrap.models.rates import rate_matrix, transition_matrices
+from revwrap.runs.seeds import derive_seeds
 
-SHORTEST_BRANCH = 1e-6  # a given tree may have no length where the data have a change
+Row = TypeVar("Row")
 
-# No preference; then each proper subset of the bases, preferred mildly and preferred strongly.
-_SUBSETS = np.array(list(itertools.product((0.0, 1.0), repeat=4)))[1:-1]
-_PREFERENCES = np.vstack([np.ones(4), np.maximum(_SUBSETS, 0.25), np.maximum(_SUBSETS, 0.03)])
-_RATES = np.array([0.002, 0.02, 0.08, 0.2, 0.45, 0.9, 1.6, 2.8, 5.0, 9.0, 18.0, 40.0])
-
-_EM_STEPS = 30
+_REPLICATES_PER_TREE = 34
+_MOST_TREES = 20
+_FEWEST_SITES = 200  # smaller partitions cannot support branch lengths of their own
 _CELLS_AT_ONCE = 2**22
 
 
-def column_replicates(
-    bases: Bases, tree: Tree, parameters: Parameters, count: int, rng: np.random.Generator
-) -> Iterator[Bases]:
-    """Each column evolves in a class drawn from its own posterior, and keeps its missing cells."""
-    tree = _without_shrinkage(bases, tree, parameters)
-    profiles = _PREFERENCES * parameters.frequencies
-    profiles /= profiles.sum(axis=1, keepdims=True)
-    posteriors = _class_posteriors(bases, tree, parameters, profiles)
-    times = np.outer(tree.lengths, _RATES)
-    matrices = (rate_matrix(parameters.exchangeabilities, profile, 0.0) for profile in profiles)
-    steps = np.hstack(list(map(transition_matrices, matrices, profiles, itertools.repeat(times))))
-    steps[:-1] *= _branch_leanings(bases, tree, parameters)[:, None]
-    steps /= steps.sum(axis=3, keepdims=True)
-    roots = np.repeat(profiles, len(_RATES), axis=0)
-    sites, classes = posteriors.shape
-    # Each column's probabilities sum to 1, so column k owns the running sums from k to k + 1.
-    running, columns = np.cumsum(posteriors), np.arange(sites)
-    missing, at_once = bases == MISSING, max(1, _CELLS_AT_ONCE // bases.size)
-    for first in range(0, count, at_once):
-        size = min(at_once, count - first)
-        places = np.searchsorted(running, columns + rng.random((size, sites)))
-        drawn = np.clip(places - columns * classes, 0, classes - 1)
-        for replicate in np.hsplit(evolve(tree, steps, roots, drawn.ravel(), rng), size):
-            yield np.where(missing, np.uint8(MISSING), replicate)
+class ColumnNull:
+    """One replicate for each sample, but on a few of the `samples` only, since each is refitted.
 
-
-def _without_shrinkage(bases: Bases, tree: Tree, parameters: Parameters) -> Tree:
-    """A prior evens branch lengths out, and unrelated columns then change together too rarely."""
-    likelihood = TreeLikelihood(Alignment.from_bases(tree.taxa, bases), precision=np.float32)
-    lengths = likelihood.fitted_lengths(tree, parameters)
-    return dataclasses.replace(tree, lengths=np.maximum(lengths, SHORTEST_BRANCH))
-
-
-def _branch_leanings(bases: Bases, tree: Tree, parameters: Parameters) -> Floats:
-    """How much more than the whole tree each branch favours each change, as [branch, from, to].
-
-    A branch leans towards a base if it has more changes to it than its starting bases explain, and
-    if the fast columns hold more of it there. Each sign alone shows only part of a drift, because
-    the ancestral bases are inferred under a model that has none. Complementary bases lean alike:
-    only that drift mimics pairing, and noise in any other direction would hide chance pairs.
+    The model has already tied the columns of a pair or a codon, so `states` has them as missing.
     """
-    scorer, changed = ColumnScorer(tree), ~np.eye(4, dtype=bool)
-    scorer.set_process(parameters, scoring_rates(parameters))
-    ends = scorer.branch_ends(bases, searched_columns(bases))
-    by_rate = np.tensordot(ends.sum(axis=(1, 2, 3), where=changed), ends, 1)
-    seen = ends.sum(axis=0, dtype=np.float64) * changed + 1e-9
-    expected = by_rate.sum(axis=2, keepdims=True, dtype=np.float64) * changed + 1e-9
-    for axes in (0, (1, 2)) * 3:  # match the totals of each kind of change and of each branch
-        expected *= seen.sum(axis=axes, keepdims=True) / expected.sum(axis=axes, keepdims=True)
-    gains = (seen.sum(axis=1) + 1.0) / (expected.sum(axis=1) + 1.0)
-    held = by_rate.sum(axis=1) + 5.0
-    leanings = gains * held / held.mean(axis=0)
-    return np.where(changed, np.sqrt(leanings * leanings[:, ::-1])[:, None], 1.0)
+
+    def __init__(self, fitted: Fitted, seed: int) -> None:
+        total = len(fitted.samples)
+        count = min(_MOST_TREES, math.ceil(total / _REPLICATES_PER_TREE))
+        self._shares = np.array_split(np.arange(total), count)
+        self.samples = [fitted.samples[share[len(share) // 2]] for share in self._shares]
+        self._seeds = derive_seeds(seed, "pairing", count)
+        self._groups = [_Group(fitted, parts, self.samples[0]) for parts in _grouped(fitted)]
+        self.states = np.full_like(fitted.states, NO_STATE, order="C")
+        for group in self._groups:
+            self.states[:, group.sites] = group.states
+
+    def replicates(self, tree: int) -> Iterator[States]:
+        """Those of one of the `samples`. Each column keeps its missing cells."""
+        rng, count = np.random.default_rng(self._seeds[tree]), len(self._shares[tree])
+        simulators = [g.columns.simulator(*g.model(self.samples[tree]), rng) for g in self._groups]
+        mask = (self.states == NO_STATE) * np.uint8(NO_STATE)
+        at_once = max(1, _CELLS_AT_ONCE // mask.size)
+        for first in range(0, count, at_once):
+            size = min(at_once, count - first)
+            batches = [np.hsplit(simulate(size), size) for simulate in simulators]
+            for index in range(size):
+                replicate = np.zeros_like(mask)
+                for group, batch in zip(self._groups, batches, strict=True):
+                    replicate[:, group.sites] = batch[index]
+                yield replicate | mask
+
+    def measured(self, measure: Callable[[int, int, States], Row], cores: int = 1) -> list[Row]:
+        """`measure` is given each replicate after its tree's number and its own on that tree."""
+        stopped = False
+
+        def rows(tree: int) -> Iterator[Row]:
+            for index, replicate in enumerate(self.replicates(tree)):
+                if stopped:
+                    return
+                yield measure(tree, index, replicate)
+
+        with ThreadPoolExecutor(cores) as pool:
+            try:
+                by_tree = list(pool.map(lambda tree: [*rows(tree)], range(len(self.samples))))
+            finally:
+                stopped = True  # or Ctrl-C would wait for every tree
+        return [row for found in by_tree for row in found]
 
 
-def _class_posteriors(bases: Bases, tree: Tree, parameters: Parameters, profiles: Floats) -> Floats:
-    """P(profile and rate | column), as (sites, classes), with the classes' shares fitted by EM."""
-    distinct, counts, of_site = distinct_columns(bases)
-    distinct, each = np.ascontiguousarray(distinct), np.arange(len(counts))[:, None]
-    scorer, found = ColumnScorer(tree), []
-    for profile in profiles:
-        preferring = dataclasses.replace(parameters, frequencies=profile)
-        for rates in _RATES.reshape(-1, 4):
-            scorer.set_process(preferring, rates)
-            found.append(scorer.by_category(distinct, each))
-    logs = np.vstack(found, dtype=np.float64)
-    likelihoods = np.exp(np.maximum(logs - logs.max(axis=0), -100.0))
-    shares = np.full(len(logs), 0.5 / len(logs))
-    shares[: len(_RATES)] += 0.5 / len(_RATES)
-    for _ in range(_EM_STEPS):
-        shares *= likelihoods @ (counts / (shares @ likelihoods)) / len(of_site)
-        shares += 1e-12
-    joint = (likelihoods.T * shares)[of_site]
-    missing = (bases == MISSING).sum(axis=0)
-    if missing.any():
-        return category_posteriors(np.log(joint), missing)
-    return joint / joint.sum(axis=1, keepdims=True)
+class _Group:
+    """Parts that share their branch lengths and their classes of columns."""
+
+    def __init__(self, fitted: Fitted, parts: list[int], sample: Sequence[Process]) -> None:
+        self._parts, own = parts, [fitted.parts[n] for n in parts]
+        self._sizes = [len(part.sites) for part in own]
+        self.sites = np.concatenate([part.sites for part in own])
+        self.states = fitted.states.take(self.sites, axis=1)
+        kind = BaseClasses if own[0].alphabet == NUCLEOTIDES else OwnProfiles
+        self.columns = kind(self.states, *self.model(sample))
+
+    def model(self, sample: Sequence[Process]) -> tuple[Tree, Parameters]:
+        """A prior evens lengths out, and unrelated columns then change together too rarely."""
+        tree, values = plain([sample[n] for n in self._parts], self._sizes)
+        return with_fitted_lengths(tree, values, self.states), values
+
+
+def _grouped(fitted: Fitted) -> list[list[int]]:
+    groups: dict[object, list[int]] = {}
+    for n, (part, process) in enumerate(zip(fitted.parts, fitted.typical, strict=True)):
+        if part.alphabet.width == 1:
+            alone = n if len(part.sites) >= _FEWEST_SITES else None
+            groups.setdefault((part.alphabet, process.tree.parents.tobytes(), alone), []).append(n)
+    return list(groups.values())

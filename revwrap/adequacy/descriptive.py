@@ -1,40 +1,44 @@
-"""Statistics of variability and base composition. Missing cells are left out of every count."""
+"""Statistics of variability and composition. Missing cells are left out of every count."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.adequacy.bit_sets import Words, difference_range
-from revwrap.data.alignment import MISSING
-from revwrap.data.arrays import Bases
+from revwrap.adequacy.bit_sets import difference_range, pack_rows, state_counts
+from revwrap.adequacy.fitted import States, state_count
+from revwrap.data.alignment import NO_STATE
 
-Counts = NDArray[np.int64]
+Counts = NDArray[np.int32]
 
 
-def descriptive_statistics(bases: Bases) -> dict[str, float]:
-    is_base = bases == np.arange(4, dtype=np.uint8)[:, None, None]
-    by_site, by_taxon = is_base.sum(axis=1), is_base.sum(axis=2)
-    fewest, most = difference_range(
-        _pack(bases >= 2), _pack(bases % 2 == 1), _pack(bases != MISSING)
+def descriptive_statistics(states: States, nucleotides: NDArray[np.bool_]) -> dict[str, float]:
+    """`nucleotides` marks the sites that hold them. Without any, there is no GC content."""
+    kinds = max(4, state_count(states))
+    digits = [pack_rows(states & (1 << bit) > 0) for bit in range((kinds - 1).bit_length())]
+    fewest, most = difference_range(np.dstack(digits), pack_rows(states != NO_STATE))
+    bases, others = (
+        state_counts(np.ascontiguousarray(states.compress(sites, axis=1).T), kinds)
+        for sites in (nucleotides, ~nucleotides)
     )
     return {
-        **_variability(by_site, len(bases)),
+        **_variability(state_counts(np.ascontiguousarray(states), kinds), len(states)),
         "pairwise_differences_min": fewest,
         "pairwise_differences_max": most,
-        **_composition(by_taxon[:, by_taxon.any(axis=0)]),
+        **(_gc_content(bases[:, bases.any(axis=0)]) if nucleotides.any() else {}),
+        "composition_chi_square": _chi_square(bases) + _chi_square(others),
     }
 
 
 def _variability(by_site: Counts, taxa: int) -> dict[str, float]:
-    different_bases = np.count_nonzero(by_site, axis=0)
-    segregating = by_site[:, different_bases > 1]
+    different = np.count_nonzero(by_site, axis=0)
+    segregating = by_site[:, different > 1]
     sampled = segregating.sum(axis=0)
     harmonic = np.cumsum(1 / np.arange(1, taxa))
     theta = float(np.sum(1 / harmonic[sampled - 2]))
     pi = float(np.sum((sampled**2 - np.sum(segregating**2, axis=0)) / (sampled * (sampled - 1))))
     return {
-        "invariant_sites": int(np.sum(different_bases == 1)),
+        "invariant_sites": int(np.sum(different == 1)),
         "segregating_sites": len(sampled),
         "watterson_theta": theta,
         "tajima_pi": pi,
@@ -52,22 +56,18 @@ def _tajima_deviation(n: int, segregating: int) -> float:
     return math.sqrt(c1 / a1 * segregating + c2 / (a1**2 + a2) * segregating * (segregating - 1))
 
 
-def _composition(by_taxon: Counts) -> dict[str, float]:
+def _gc_content(by_taxon: Counts) -> dict[str, float]:
     totals = by_taxon.sum(axis=0)
     gc = (by_taxon[1] + by_taxon[2]) / totals if totals.size else np.array([math.nan])
-    observed = by_taxon[by_taxon.any(axis=1)]
-    expected = np.outer(observed.sum(axis=1), totals) / totals.sum()
     return {
         "gc_min": float(gc.min()),
         "gc_max": float(gc.max()),
         "gc_mean": float(gc.mean()),
         "gc_variance": float(gc.var(ddof=1)) if len(gc) > 1 else math.nan,
-        "composition_chi_square": float(np.sum((observed - expected) ** 2 / expected)),
     }
 
 
-def _pack(cells: NDArray[np.bool_]) -> Words:
-    taxa, sites = cells.shape
-    packed = np.zeros((taxa, -(-sites // 64) * 8), dtype=np.uint8)
-    packed[:, : -(-sites // 8)] = np.packbits(cells, axis=1)
-    return packed.view(np.uint64)
+def _chi_square(by_taxon: Counts) -> float:
+    observed = by_taxon[by_taxon.any(axis=1)][:, by_taxon.any(axis=0)]
+    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
+    return float(np.sum((observed - expected) ** 2 / expected))

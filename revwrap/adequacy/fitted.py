@@ -21,6 +21,11 @@ States = NDArray[np.uint8]  # shaped (taxa, sites), as `Alignment.states`
 Sites = NDArray[np.int64]  # 0-based positions in such an array
 
 
+def state_count(states: States) -> int:
+    """One more than the highest state that occurs, and at least 1."""
+    return max(1, int((states + np.uint8(1)).max(initial=0)))  # NO_STATE wraps round to 0
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
     """Characters that evolve by one process. Those of several columns spell states in bases."""
@@ -44,6 +49,12 @@ class Part:
             return np.arange(len(self.alphabet), dtype=np.uint8)[:, None]
         spelt = [list(map(NUCLEOTIDES.states.index, state)) for state in self.alphabet.states]
         return np.array(spelt, dtype=np.uint8)
+
+    def spelt(self, characters: States) -> States:
+        """The columns, in the order of `sites`, of some taxa's characters."""
+        if self.alphabet.width == 1:
+            return characters.astype(np.uint8, copy=False)
+        return self.spellings[characters].reshape(len(characters), -1)
 
 
 @dataclass(frozen=True, eq=False)

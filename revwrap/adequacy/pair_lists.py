@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.adequacy.epistasis import most_informative_partners
-from revwrap.adequacy.pair_scores import Scored, distinct_pairs, pair_keys, searched_columns
-from revwrap.data.alignment import MISSING, NO_PAIRS, Pairs
-from revwrap.data.arrays import Bases, Floats
+from revwrap.adequacy.fitted import States
+from revwrap.adequacy.pair_scores import Scored, distinct_pairs, pair_keys
+from revwrap.data.alignment import NO_PAIRS, NO_STATE, Pairs
+from revwrap.data.arrays import Floats
 
 FALSE_DISCOVERY_RATE = 0.05
 
@@ -61,14 +61,14 @@ def _discovery_rates(falling: Floats, false: Floats, replicates: int) -> Floats:
     return np.minimum(1.0, np.minimum.accumulate(rates[::-1])[::-1])
 
 
-def stacking_bonuses(listed: Scored, bases: Bases) -> Scored:
+def stacking_bonuses(listed: Scored, bases: States) -> Scored:
     """The pairs that would stack on a likely pair of the list, and the log of their prior's gain.
 
     A pair is given odds of 1 in 2 x sites, and a neighbour that is surely paired raises them to 1
     in 2. Columns that are mostly gaps are insertions, which a helix passes over.
     """
     sites = occupied_sites(bases)
-    backbone = np.flatnonzero((bases != MISSING).mean(axis=0) >= 0.5)
+    backbone = np.flatnonzero((bases != NO_STATE).mean(axis=0) >= 0.5)
     chances = np.exp(-np.logaddexp(0.0, np.log(2 * sites) - listed.scores))
     likely = (chances > _LEAST_SUPPORT) & np.isin(listed.pairs, backbone).all(axis=1)
     places = np.searchsorted(backbone, listed.pairs[likely])
@@ -91,23 +91,12 @@ def scores_of(pairs: Pairs, scored: Scored) -> Floats:
     return scores
 
 
-def informative_pairs(bases: Bases) -> Scored:
-    """Each searched column with the partner of highest mutual information."""
-    columns = searched_columns(bases)
-    if len(columns) < 2:
-        return Scored(NO_PAIRS, np.empty(0))
-    partners, information = most_informative_partners(bases[:, columns])
-    pairs = np.sort(np.column_stack([columns, columns[partners]]), axis=1)
-    _, first = np.unique(pair_keys(pairs), return_index=True)
-    return Scored(pairs[first], information[first])
-
-
 def are_among(pairs: Pairs, others: Pairs) -> NDArray[np.bool_]:
     return np.isin(pair_keys(pairs), pair_keys(others))
 
 
-def occupied_sites(bases: Bases) -> int:
-    return max(1, int((bases != MISSING).any(axis=0).sum()))
+def occupied_sites(bases: States) -> int:
+    return max(1, int((bases != NO_STATE).any(axis=0).sum()))
 
 
 def _rows_of(pairs: Pairs, ordered: Pairs) -> NDArray[np.int64]:

@@ -1,21 +1,19 @@
 """The pairing test, and the search for the pairs themselves. docs/pairing.md gives the method."""
 
-import dataclasses
-import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from revwrap.adequacy.column_null import SHORTEST_BRANCH, column_replicates
+from revwrap.adequacy.column_null import ColumnNull
+from revwrap.adequacy.fitted import Fitted, Sites, States
 from revwrap.adequacy.pair_lists import (
     FALSE_DISCOVERY_RATE,
     are_among,
-    informative_pairs,
     matched,
     occupied_sites,
     q_values,
@@ -24,50 +22,51 @@ from revwrap.adequacy.pair_lists import (
 )
 from revwrap.adequacy.pair_scores import (
     GENERIC_STEMS,
-    MOST_COLUMNS,
     PairScorer,
     Scored,
     Stems,
+    complementary,
     distinct_pairs,
-    minority_counts,
     searched_columns,
 )
+from revwrap.adequacy.plain_process import plain
 from revwrap.adequacy.predictive import PredictiveTest
-from revwrap.data.alignment import MISSING, NO_PAIRS, Alignment, Pairs
-from revwrap.data.arrays import Bases, Floats
+from revwrap.adequacy.verdict import LEVEL
+from revwrap.data.alignment import NO_PAIRS, NO_STATE, Pairs
+from revwrap.data.alphabet import NUCLEOTIDES
+from revwrap.data.arrays import Floats
+from revwrap.data.parameters import Parameters
 from revwrap.data.structure_files import format_dot_bracket
 from revwrap.errors import InputError
-from revwrap.models.analysis import Analysis
-from revwrap.runs.samples import Sample
-from revwrap.runs.seeds import derive_seeds
 
-_REPLICATES_PER_TREE = 34
-_MOST_TREES = 20
+HELIX = 3  # stacked pairs, which show pairing even in a gene
+
 _PAIRED_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """`pairs` and `mi_pairs` list, best first and in the file's column numbers, the discoveries.
+    """`pairs` lists the discoveries, best first and in the file's column numbers.
 
-    `known` is the structure that was given, if the model did not use it, and `known_test` its
-    test. `unsearched` counts variable columns that were left out of a long alignment.
+    `test` sums over all pairs, `of_base_pairs` over those that are complementary and not in codons,
+    and `of_others` over the rest, of which `others` are the best. `known` is the structure that was
+    given, if the model did not use it, and `known_test` its test.
     """
 
-    alignment: Alignment
+    fitted: Fitted
     test: PredictiveTest
+    of_base_pairs: PredictiveTest
+    of_others: PredictiveTest
+    others: Scored
     pairs: pd.DataFrame
-    mi_pairs: pd.DataFrame
     known: Pairs
     known_test: PredictiveTest | None
     trees: int
-    unsearched: int
 
     @property
     def dot_bracket(self) -> str | None:
         """A symbol for each column of the file, or None if the pairs cross too often for that."""
-        whole = self.alignment.file_codes
-        width = max(self.alignment.columns.max(), 0 if whole is None else whole.shape[1])
+        width = max(self.fitted.columns.max(), self.fitted.file_columns)
         try:
             return format_dot_bracket(self.pairs[["i", "j"]].to_numpy() - 1, int(width))
         except InputError:
@@ -77,135 +76,133 @@ class Pairing:
         known = self.known_test and self.known_test.as_dict() | {"pairs": len(self.known)}
         return {
             "pairs": self.pairs.to_dict("records"),
-            "mi_pairs": self.mi_pairs.to_dict("records"),
             "dot_bracket": self.dot_bracket,
             "known_structure": known,
-            "unsearched_columns": self.unsearched,
+            "unsearched_columns": 0,
         }
 
 
-def pairing_test(analysis: Analysis, samples: Sequence[Sample], seed: int) -> PredictiveTest:
-    """The test alone, as `search_pairs` gives it, with as many replicates as there are samples."""
-    bases = _free_bases(analysis)
-    sites, observed, simulated = occupied_sites(bases), [], []
-    for tree in _trees(bases, samples, seed, GENERIC_STEMS):
-        observed.append(_statistic(tree.scan(bases), sites))
-        simulated += [_statistic(tree.scan(replicate), sites) for replicate in tree.replicates]
-    return _test(bases, observed, simulated)
+class Measured(NamedTuple):
+    statistics: Floats
+    known_statistic: float
+    pairs: Scored
 
 
-def search_pairs(
-    analysis: Analysis,
-    samples: Sequence[Sample],
-    seed: int,
-    known: Pairs = NO_PAIRS,
-    cores: int = 1,
-    advance: Callable[[float], None] = lambda replicates: None,
-    stems: Stems = GENERIC_STEMS,
-) -> Pairing:
-    """The test, both lists and the test of `known`. A doublet model's own pairs are left out."""
-    bases, alignment = _free_bases(analysis), analysis.alignment
-    sites, trees = occupied_sites(bases), _trees(bases, samples, seed, stems)
+class PairSearch:
+    """Among the nucleotides of all partitions, under one model that averages theirs.
 
-    def averaged(pairs: Pairs) -> Scored:
-        return Scored(pairs, np.mean([t.scorer.log_ratios(bases, pairs) for t in trees], axis=0))
+    Columns that have the same number in `units` are not tried together.
+    """
 
-    scans = [tree.scan(bases) for tree in trees]
-    candidates = averaged(distinct_pairs(np.vstack([scan.pairs for scan in scans])))
-    # Replicates get the data's bonuses, so that a false pair at the end of a true helix is counted.
-    bonuses = stacking_bonuses(matched(candidates), bases)
-    listed = matched(_with_bonuses(candidates, averaged(bonuses.pairs).scores, bonuses))
-    stopped = False
+    def __init__(
+        self,
+        fitted: Fitted,
+        null: ColumnNull,
+        units: Sites,
+        coding: NDArray[np.bool_],
+        known: Pairs = NO_PAIRS,
+        stems: Stems = GENERIC_STEMS,
+    ) -> None:
+        self._fitted, self._units, self._coding, self._known = fitted, units, coding, known
+        self._others = ~fitted.holds(NUCLEOTIDES) * np.uint8(NO_STATE)
+        self._bases = null.states | self._others
+        self._sites = occupied_sites(self._bases)
+        sizes = {n: len(p.sites) for n, p in enumerate(fitted.parts) if p.alphabet == NUCLEOTIDES}
+        self._scorers = [
+            PairScorer(*plain([sample[n] for n in sizes], [*sizes.values()]), stems)
+            if sizes
+            else PairScorer(plain(sample[:1], [1])[0], Parameters())
+            for sample in null.samples
+        ]
+        self._scans = [self._scan(scorer, self._bases) for scorer in self._scorers]
+        self._candidates = self._averaged(distinct_pairs(np.vstack([s.pairs for s in self._scans])))
+        # Replicates get the data's bonuses, so that a false pair that extends a helix is counted.
+        bonuses = stacking_bonuses(matched(self._candidates), self._bases)
+        self._bonuses = bonuses.only(np.diff(units[bonuses.pairs]).ravel() > 0)
 
-    def measure(tree: _SampledTree) -> Iterator[tuple[float, float, Scored, Scored]]:
-        for replicate in tree.replicates:
-            if stopped:
-                return
-            scan = tree.scan(replicate)
-            ratios = tree.scorer.log_ratios(replicate, np.vstack([known, bonuses.pairs]))
-            yield (
-                _statistic(scan, sites),
-                _known_statistic(ratios[: len(known)]),
-                _with_bonuses(scan, ratios[len(known) :], bonuses),
-                informative_pairs(replicate),
-            )
-            advance(1)
+    def measure(self, tree: int, replicate: States) -> Measured:
+        scorer, known, bases = self._scorers[tree], self._known, replicate | self._others
+        scan = self._scan(scorer, bases)
+        ratios = scorer.log_ratios(bases, np.vstack([known, self._bonuses.pairs]))
+        return Measured(
+            self._statistics(scan, bases),
+            _known_statistic(ratios[: len(known)]),
+            _with_bonuses(scan, ratios[len(known) :], self._bonuses),
+        )
 
-    with ThreadPoolExecutor(cores) as pool:
-        try:
-            rows = list(itertools.chain(*pool.map(lambda tree: [*measure(tree)], trees)))
-        finally:
-            stopped = True  # or Ctrl-C would wait for every tree
-    statistics, known_statistics, null_pairs, null_informative = zip(*rows, strict=True)
+    def result(self, rows: Sequence[Measured]) -> Pairing:
+        bases, known, scorers = self._bases, self._known, self._scorers
+        observed = np.mean([self._statistics(scan, bases) for scan in self._scans], axis=0)
+        if len(searched_columns(bases)) < 2:
+            observed[:] = math.nan
+        simulated = np.array([row.statistics for row in rows]).T
+        test, of_base_pairs, of_others = map(PredictiveTest, observed.tolist(), simulated)
+        best = matched(self._candidates)
+        known_test = PredictiveTest(
+            float(np.mean([_known_statistic(s.log_ratios(bases, known)) for s in scorers])),
+            np.array([row.known_statistic for row in rows]),
+        )
+        return Pairing(
+            self._fitted,
+            test,
+            of_base_pairs,
+            of_others,
+            best.only(~self._may_pair(bases, best.pairs)),
+            self._table([row.pairs for row in rows], of_base_pairs.p_value < LEVEL),
+            known,
+            known_test if len(known) else None,
+            len(scorers),
+        )
 
-    def table(found: Scored, q: Floats, score: str, **more: Floats) -> pd.DataFrame:
-        kept = q <= FALSE_DISCOVERY_RATE
-        pairs = found.pairs[kept]
-        changes = np.mean([t.scorer.substitutions(bases, pairs.ravel()) for t in trees], axis=0)
+    def _table(self, replicates: Sequence[Scored], paired: bool) -> pd.DataFrame:
+        """A pair that is mostly mismatched is listed only if others are `paired` too."""
+        bonuses, numbers = self._bonuses, self._fitted.columns
+        stacked = self._averaged(bonuses.pairs).scores
+        listed = matched(_with_bonuses(self._candidates, stacked, bonuses))
+        q = q_values(listed, replicates, len(numbers), bonuses.pairs)
+        kept = ~self._coding[listed.pairs].any(axis=1)
+        kept &= paired | complementary(self._bases, listed.pairs)
+        helical = (q <= FALSE_DISCOVERY_RATE) & are_among(listed.pairs, bonuses.pairs)
+        kept = kept & (q <= FALSE_DISCOVERY_RATE) | helical & (helical.sum() >= HELIX)
+        pairs, scores = listed.only(kept)
+        changes = np.mean([s.substitutions(self._bases, pairs.ravel()) for s in self._scorers], 0)
         columns = {
-            "i": alignment.columns[pairs[:, 0]],
-            "j": alignment.columns[pairs[:, 1]],
-            score: found.scores[kept],
-            **{name: values[kept] for name, values in more.items()},
+            "i": numbers[pairs[:, 0]],
+            "j": numbers[pairs[:, 1]],
+            "score": scores,
+            "stacking": scores_of(pairs, bonuses),
             "substitutions_i": changes[::2],
             "substitutions_j": changes[1::2],
             "q_value": q[kept],
         }
-        marks = {"in_structure": are_among(pairs, known)} if len(known) else {}
+        marks = {"in_structure": are_among(pairs, self._known)} if len(self._known) else {}
         return pd.DataFrame(columns | marks)
 
-    informative = matched(informative_pairs(bases))
-    q = q_values(listed, null_pairs, alignment.sites, bonuses.pairs)
-    known_observed = np.mean([_known_statistic(t.scorer.log_ratios(bases, known)) for t in trees])
-    return Pairing(
-        alignment,
-        _test(bases, [_statistic(scan, sites) for scan in scans], statistics),
-        table(listed, q, "score", stacking=scores_of(listed.pairs, bonuses)),
-        table(informative, q_values(informative, null_informative, alignment.sites), "mi"),
-        known,
-        PredictiveTest(float(known_observed), np.array(known_statistics)) if len(known) else None,
-        len(trees),
-        max(0, int((minority_counts(bases) > 1).sum()) - MOST_COLUMNS),
-    )
+    def _statistics(self, scan: Scored, bases: States) -> Floats:
+        """About the log Bayes factor for each column's having some small chance of a partner; and
+        the parts of it that come from possible base pairs and from others."""
+        pairs, scores = matched(scan)
+        terms = np.logaddexp(0.0, scores + math.log(_PAIRED_SHARE / self._sites))
+        own = self._may_pair(bases, pairs)
+        return np.array([terms.sum(), terms[own].sum(), terms[~own].sum()])
+
+    def _may_pair(self, bases: States, pairs: Pairs) -> NDArray[np.bool_]:
+        return complementary(bases, pairs) & ~self._coding[pairs].any(axis=1)
+
+    def _scan(self, scorer: PairScorer, bases: States) -> Scored:
+        pairs = scorer.candidates(bases, self._units)
+        return Scored(pairs, scorer.log_ratios(bases, pairs))
+
+    def _averaged(self, pairs: Pairs) -> Scored:
+        return Scored(pairs, np.mean([s.log_ratios(self._bases, pairs) for s in self._scorers], 0))
 
 
-class _SampledTree(NamedTuple):
-    scorer: PairScorer
-    replicates: Iterator[Bases]
-
-    def scan(self, bases: Bases) -> Scored:
-        pairs = self.scorer.candidates(bases)
-        return Scored(pairs, self.scorer.log_ratios(bases, pairs))
-
-
-def _trees(bases: Bases, samples: Sequence[Sample], seed: int, stems: Stems) -> list[_SampledTree]:
-    """A few of the samples, which share the replicates, since each needs its own null fitted."""
-    count = min(_MOST_TREES, math.ceil(len(samples) / _REPLICATES_PER_TREE))
-    shares, trees = np.array_split(np.arange(len(samples)), count), []
-    for share, own_seed in zip(shares, derive_seeds(seed, "pairing", count), strict=True):
-        sample, rng = samples[share[len(share) // 2]], np.random.default_rng(own_seed)
-        tree = sample.tree.binary()
-        tree = dataclasses.replace(tree, lengths=np.maximum(tree.lengths, SHORTEST_BRANCH))
-        replicates = column_replicates(bases, tree, sample.values[0], len(share), rng)
-        trees.append(_SampledTree(PairScorer(tree, sample.values[0], stems), replicates))
-    return trees
-
-
-def _free_bases(analysis: Analysis) -> Bases:
-    bases = np.ascontiguousarray(analysis.alignment.bases)
-    bases[:, analysis.pairs] = MISSING
-    return bases
-
-
-def _test(bases: Bases, observed: Sequence[float], simulated: Sequence[float]) -> PredictiveTest:
-    testable = len(searched_columns(bases)) > 1
-    return PredictiveTest(float(np.mean(observed)) if testable else math.nan, np.array(simulated))
-
-
-def _statistic(scan: Scored, sites: int) -> float:
-    """About the log Bayes factor for each column's having some small chance of a partner."""
-    prior = math.log(_PAIRED_SHARE / sites)
-    return float(np.logaddexp(0.0, matched(scan).scores + prior).sum())
+def pairing_test(fitted: Fitted, seed: int) -> PredictiveTest:
+    """The test alone, with no allowance for codons or for conflict between trees."""
+    null = ColumnNull(fitted, seed)
+    sites = len(fitted.columns)
+    search = PairSearch(fitted, null, np.arange(sites), np.zeros(sites, dtype=bool))
+    return search.result(null.measured(lambda tree, _, states: search.measure(tree, states))).test
 
 
 def _known_statistic(log_ratios: Floats) -> float:
@@ -214,8 +211,8 @@ def _known_statistic(log_ratios: Floats) -> float:
 
 
 def _with_bonuses(scan: Scored, stacked_ratios: Floats, bonuses: Scored) -> Scored:
-    others = ~are_among(scan.pairs, bonuses.pairs)
+    others = scan.only(~are_among(scan.pairs, bonuses.pairs))
     return Scored(
-        np.vstack([scan.pairs[others], bonuses.pairs]),
-        np.concatenate([scan.scores[others], stacked_ratios + bonuses.scores]),
+        np.vstack([others.pairs, bonuses.pairs]),
+        np.concatenate([others.scores, stacked_ratios + bonuses.scores]),
     )

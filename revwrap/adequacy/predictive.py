@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.adequacy.epistasis import epistasis_statistics
-from revwrap.data.arrays import Bases
+from revwrap.adequacy.fitted import States
+from revwrap.data.arrays import Floats
 
 # Computes one or more named statistics.
-Statistics = Callable[[Bases], Mapping[str, float]]
+Statistics = Callable[[States], Mapping[str, float]]
 
 _TIE = 1e-9
+_FIRST_DRAWS, _MOST_DRAWS = 50, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +73,15 @@ class PredictiveTest:
 
 
 def predictive_tests(
-    observed: Bases,
-    replicates: Iterable[Bases],
+    observed: States,
+    replicates: Iterable[States],
     statistics: Sequence[Statistics] = (epistasis_statistics,),
     cores: int = 1,
 ) -> dict[str, PredictiveTest]:
     """Only a few replicates are in memory at a time."""
 
-    def measure(bases: Bases) -> dict[str, float]:
-        return {name: value for group in statistics for name, value in group(bases).items()}
+    def measure(states: States) -> dict[str, float]:
+        return {name: value for group in statistics for name, value in group(states).items()}
 
     actual = measure(observed)
     if cores == 1:
@@ -93,3 +95,33 @@ def predictive_tests(
         name: PredictiveTest(value, np.array([row[name] for row in rows], dtype=np.float64))
         for name, value in actual.items()
     }
+
+
+def largest_of(tests: Sequence[PredictiveTest]) -> PredictiveTest:
+    """One test for several that share their replicates: whichever lies furthest above its mean.
+
+    The data count towards each mean and standard deviation, and so are treated as a replicate is.
+    """
+    values = np.array([np.append(test.observed, test.simulated) for test in tests], ndmin=2)
+    values = values[np.isfinite(values).all(axis=1)] if values.size else values[:0]
+    if not len(values):
+        return PredictiveTest(math.nan, np.empty(0))
+    spreads = np.maximum(values.std(axis=1, keepdims=True), _TIE)
+    largest = ((values - values.mean(axis=1, keepdims=True)) / spreads).max(axis=0)
+    return PredictiveTest(float(largest[0]), largest[1:])
+
+
+def sequential_test(
+    names: Sequence[str], observed: Floats, draw: Callable[[int], Floats], level: float
+) -> tuple[PredictiveTest, dict[str, PredictiveTest]]:
+    """The test of all the named statistics together, and of each. `draw` gives so many rows of
+    them under the null. It is called until p could be well below `level`, or plainly will not be.
+    """
+    rows = np.empty((0, len(names)))
+    while True:
+        if names:
+            rows = np.vstack([rows, draw(min(max(_FIRST_DRAWS, len(rows)), _MOST_DRAWS))])
+        tests = dict(zip(names, map(PredictiveTest, observed.tolist(), rows.T), strict=True))
+        together = largest_of([*tests.values()])
+        if len(rows) * level >= 2 or not together.p_value * (len(rows) + 1) < 5:
+            return together, tests

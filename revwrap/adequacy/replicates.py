@@ -2,91 +2,96 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from revwrap.data.alignment import MISSING
+from revwrap.adequacy.column_scorer import ColumnScorer
+from revwrap.adequacy.fitted import Fitted, Part, States
+from revwrap.adequacy.plain_process import reversible
+from revwrap.data.alignment import NO_STATE
 from revwrap.data.arrays import Floats
-from revwrap.engine import Draw, Engine
-from revwrap.models.analysis import Analysis
-from revwrap.models.rates import process_of
-from revwrap.runs.samples import Sample
+from revwrap.data.process import Process
+from revwrap.engine import Draw
 from revwrap.runs.seeds import derive_seeds
-from revwrap.runs.simulation import simulate_states
 
 _EM_STEPS = 60  # the slow categories are hard to tell apart: 20 steps left G93 with false alarms
+_SAMPLES_PER_POSTERIOR = 10
+
+
+class Simulator(Protocol):
+    """What the tests need of an `Engine`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def version(self) -> str: ...
+
+    def simulate(
+        self, draws: Sequence[Draw], seed: int, folder: Path | None = None
+    ) -> Iterator[NDArray[np.uint8]]: ...
 
 
 def simulate_replicates(
-    engine: Engine,
-    analysis: Analysis,
-    samples: Sequence[Sample],
-    seed: int,
-    folder: Path | None = None,
-) -> Iterator[NDArray[np.uint8]]:
-    """One array like the alignment's `bases` for each sample, with pairs in their own columns."""
-    layout = [partition.characters for partition in analysis.partitions]
-    missing = analysis.alignment.bases == MISSING
+    simulator: Simulator, fitted: Fitted, seed: int, folder: Path | None = None
+) -> Iterator[States]:
+    """One array like the data's `states` for each sample."""
     category_seed, engine_seed = derive_seeds(seed, "replicates", 2)
-    categories: Sequence[Sequence[NDArray[np.int64] | None]] = [[None] * len(layout)] * len(samples)
-    if missing.any():
-        categories = _posterior_categories(analysis, samples, np.random.default_rng(category_seed))
-    draws = [
-        [
-            Draw(process_of(sample.tree, values), len(characters), own)
-            for values, characters, own in zip(sample.values, layout, chosen, strict=True)
-        ]
-        for sample, chosen in zip(samples, categories, strict=True)
+    rng, missing = np.random.default_rng(category_seed), fitted.states == NO_STATE
+    by_part = [
+        [*_draws(fitted.states, part, processes, rng)]
+        for part, *processes in zip(fitted.parts, *fitted.samples, strict=True)
     ]
-    for bases in simulate_states(engine, layout, draws, engine_seed, folder):
-        bases[missing] = MISSING
-        yield bases
+    draws = [draw for replicate in zip(*by_part, strict=True) for draw in replicate]
+    simulated = simulator.simulate(draws, engine_seed, folder)
+    in_place = np.argsort(np.concatenate([part.sites for part in fitted.parts]))
+    mask = missing * np.uint8(NO_STATE)
+    for _ in fitted.samples:
+        columns = [part.spelt(next(simulated)) for part in fitted.parts]
+        yield np.hstack(columns).take(in_place, axis=1) | mask
 
 
-def _posterior_categories(
-    analysis: Analysis, samples: Sequence[Sample], rng: np.random.Generator
-) -> list[list[NDArray[np.int64]]]:
-    """For each sample, a rate category for each unpaired site and for each pair, given its data.
+def _draws(
+    states: States, part: Part, processes: Sequence[Process], rng: np.random.Generator
+) -> Iterator[Draw]:
+    """If cells are missing, each character's rate category is drawn given its data.
 
     Real gaps favour fast columns. Laid over columns of any rate, they break up too many constant
     patterns, and G93 then rejects a true model most of the time.
     """
-    from revwrap.likelihood.tree_likelihood import TreeLikelihood
-
-    layout = [partition.characters for partition in analysis.partitions]
-    likelihood = TreeLikelihood(analysis.alignment, layout, np.float32)
-    missing = (analysis.alignment.bases == MISSING).sum(axis=0)
-    counts = (
-        missing[analysis.alignment.unpaired(analysis.pairs)],
-        missing[analysis.pairs].sum(axis=1),
-    )
-
-    def draw(log_joint: Floats, missing: NDArray[np.int64]) -> NDArray[np.int64]:
-        cumulative = category_posteriors(log_joint, missing).cumsum(axis=1)[:, :-1]
-        chosen = (rng.random((len(missing), 1)) > cumulative).sum(axis=1)
-        return np.where(chosen == log_joint.shape[1] - 1, -1, chosen)
-
-    return [
-        list(map(draw, likelihood.category_log_likelihoods(sample.tree, *sample.values), counts))
-        for sample in samples
-    ]
+    count = len(part.characters)
+    missing = (states[:, part.characters] == NO_STATE).sum(axis=(0, 2))
+    if states.max() < NO_STATE:
+        yield from (Draw(process, count) for process in processes)
+        return
+    cumulative = np.empty((count, 0))
+    for index, process in enumerate(processes):
+        last = len(process.rates) - 1
+        if index % _SAMPLES_PER_POSTERIOR == 0 or cumulative.shape[1] != last:
+            scorer = ColumnScorer.of(reversible(process), part.spellings)
+            with np.errstate(divide="ignore"):
+                log_joint = scorer.by_class(states, part.characters).T + np.log(process.weights)
+            cumulative = category_posteriors(log_joint, missing).cumsum(axis=1)[:, :-1]
+        chosen = (rng.random((count, 1)) > cumulative).sum(axis=1)
+        yield Draw(process, count, np.where(chosen == last, -1, chosen))
 
 
 def category_posteriors(log_joint: Floats, missing: NDArray[np.int64]) -> Floats:
-    """P(category | a column's bases and its number of missing cells), as (columns, categories).
+    """P(category | a column's states and its number of missing cells), as (columns, categories).
 
-    `log_joint` is log P(bases, category). Where gaps favour fast columns, they are evidence of the
+    `log_joint` is log P(states, category). Where gaps favour fast columns, they are evidence of the
     rate too. So columns are binned by their `missing` counts (0, 1, 2-3, 4-7, ...), and the chance
     of each bin in each category is estimated by EM. If gaps are random, that changes little.
     """
-    from_bases = np.exp(log_joint.T - log_joint.max(axis=1), order="C")
+    from_states = np.exp(log_joint.T - log_joint.max(axis=1), order="C")
     _, bins = np.frexp(missing)
     membership = np.eye(bins.max(initial=0) + 1)[bins]
     pseudocounts = membership.sum(axis=0) / max(1, len(bins))
-    posteriors = from_bases / from_bases.sum(axis=0)
+    posteriors = from_states / from_states.sum(axis=0)
     for _ in range(_EM_STEPS):
         chances = posteriors @ membership + pseudocounts
-        posteriors = from_bases * (chances / chances.sum(axis=1, keepdims=True)).take(bins, axis=1)
+        posteriors = from_states * (chances / chances.sum(axis=1, keepdims=True)).take(bins, axis=1)
         posteriors /= posteriors.sum(axis=0)
     return posteriors.T

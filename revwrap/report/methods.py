@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from revwrap import __version__
-from revwrap.adequacy.verdict import TITLES, Dependence
-from revwrap.data.alignment import MISSING
 from revwrap.diagnostics.phrases import count
 from revwrap.models.amino_acids import TABLES
 from revwrap.models.analysis import LOG_MU_SD, Analysis
@@ -45,23 +43,6 @@ def inference_methods(posterior: Posterior, seed: int, selected: bool = False) -
     outcome = "met" if posterior.convergence.converged else "DID NOT meet"
     rule = posterior.convergence.rule.description
     return f"{describe_model(analysis)} {sampling}\n\n{rule} The runs {outcome} this rule."
-
-
-def predictive_methods(
-    analysis: Analysis, dependence: Dependence, replicates: int, engine: str, version: str
-) -> str:
-    gaps = (
-        "Each replicate was given the missing cells of the data, and each column's rate category "
-        "was drawn from that column's posterior. "
-    ) * bool((analysis.alignment.bases == MISSING).any())
-    return (
-        f"We simulated {replicates:,} alignments from evenly spaced posterior samples with "
-        f"{describe_program(engine, version)}. {gaps}We compared them with the data by the "
-        "multinomial likelihood of the site patterns (G93; Goldman 1993) and by the maximum and "
-        "the kurtosis of the mutual information between columns (Magee et al. 2021). Upper-tail "
-        f"posterior predictive p-values ({', '.join(TITLES[name] for name in dependence.tests)}) "
-        "were adjusted together (Holm 1979) and judged at 0.05."
-    )
 
 
 def describe_program(engine: str, version: str) -> str:

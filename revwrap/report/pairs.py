@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from revwrap.adequacy.causes import Evidence
 from revwrap.adequacy.pair_lists import FALSE_DISCOVERY_RATE
-from revwrap.adequacy.pair_scores import MOST_COLUMNS
 from revwrap.adequacy.pairing import Pairing
 from revwrap.adequacy.verdict import LEVEL
+from revwrap.data.alphabet import NUCLEOTIDES
 from revwrap.report.blocks import Block, Code, Plot
 from revwrap.report.page import Section
 from revwrap.report.style import BLUE, GREY, ORANGE, RED
-from revwrap.runs.folder import OutputFolder
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,24 +26,20 @@ _SUMMARY_ROWS = 5
 _LINE_WIDTH = 100
 
 
-def write_pair_lists(folder: OutputFolder, pairing: Pairing) -> None:
-    folder.write_table(PAIRS_FILE, pairing.pairs)
-    folder.write_table("mi_pairs.csv", pairing.mi_pairs)
-    folder.write("found_pairs.dbn", f"{pairing.dot_bracket or ''}\n")
-
-
-def pairs_summary(pairing: Pairing) -> list[Block]:
+def pairs_summary(evidence: Evidence) -> list[Block]:
+    pairing, mi_pairs = evidence.pairing, evidence.covariation.pairs
     best = [_shown(pairing.pairs.head(_SUMMARY_ROWS))] if len(pairing.pairs) else []
-    return [" ".join([*_findings(pairing), *_mi_finding(pairing)]), *best]
+    return [*filter(None, [" ".join([*_findings(pairing), *_mi_finding(mi_pairs)])]), *best]
 
 
-def pairs_section(pairing: Pairing) -> Section:
-    blocks: list[Block | Plot] = [" ".join(_findings(pairing))]
-    if len(pairing.pairs) or len(pairing.mi_pairs) or len(pairing.known):
+def pairs_section(evidence: Evidence) -> Section:
+    pairing, mi_pairs = evidence.pairing, evidence.covariation.pairs
+    blocks: list[Block | Plot] = [*filter(None, [" ".join(_findings(pairing))])]
+    if len(pairing.pairs) or len(mi_pairs) or len(pairing.known):
         caption = "Each arc joins two columns: above the line as found, and below it as given."
         if not len(pairing.known):
             caption = "Each arc joins two columns."
-        blocks.append(Plot("pairs", caption, lambda figure: _draw_arcs(figure, pairing)))
+        blocks.append(Plot("pairs", caption, lambda figure: _draw_pairs(figure, pairing, mi_pairs)))
     if len(pairing.pairs):
         blocks += [
             _shown(pairing.pairs),
@@ -56,25 +52,30 @@ def pairs_section(pairing: Pairing) -> Section:
             blocks.append(
                 Code("\n".join(f"{n + 1:>6} {line[n : n + _LINE_WIDTH]}" for n in starts))
             )
-    blocks += _mi_finding(pairing) or [f"Mutual information finds no pair at {_RATE}."]
-    if len(pairing.mi_pairs):
-        blocks.append(_shown(pairing.mi_pairs))
+    blocks += _mi_finding(mi_pairs) or [f"Mutual information finds no pair at {_RATE}."]
+    if len(mi_pairs):
+        blocks.append(_shown(mi_pairs))
     return Section("Pairs of columns", blocks)
 
 
 def pairing_methods(pairing: Pairing) -> str:
+    score = (
+        "The pairing test scored pairs of nucleotide columns by their likelihood ratio under a "
+        "generic doublet model (Nasrallah and Huelsenbeck 2013), fitted to Rfam structures. "
+    ) * bool(pairing.fitted.holds(NUCLEOTIDES).any())
     return (
-        "The pairing test scored pairs of columns by their likelihood ratio under a generic "
-        "doublet model (Nasrallah and Huelsenbeck 2013), fitted to Rfam structures, on "
-        f"{pairing.trees} posterior sample{'s' * (pairing.trees > 1)}. Its own "
-        f"{len(pairing.test.simulated):,} replicates, simulated by revwrap, had independent "
-        "columns, each with a rate and base frequencies drawn from that column's posterior. Pairs "
-        f"were listed at {_RATE}, estimated from those replicates."
+        f"{score}Pairs of columns were compared with those of {len(pairing.test.simulated):,} "
+        f"replicates that revwrap simulated on {pairing.trees} sampled "
+        f"tree{'s' * (pairing.trees > 1)}, with independent columns that each had a rate and "
+        f"frequencies fitted to one of the data's. Pairs were listed at {_RATE}, estimated from "
+        "those replicates."
     )
 
 
 def _findings(pairing: Pairing) -> list[str]:
     count, known = len(pairing.pairs), pairing.known_test
+    if not pairing.fitted.holds(NUCLEOTIDES).any():
+        return []
     found = [f"No base pair stands out on its own at {_RATE}."]
     if count:
         held = f", {pairing.pairs['in_structure'].sum()} in the given structure" if known else ""
@@ -87,16 +88,11 @@ def _findings(pairing: Pairing) -> list[str]:
             f"The substitutions {support} the given structure of {_pairs(len(pairing.known))} "
             f"(p = {known.p_value:.2g})."
         )
-    if pairing.unsearched:
-        found.append(
-            f"Only the {MOST_COLUMNS:,} most variable columns were searched for pairs, and "
-            f"{pairing.unsearched:,} more vary: use --sites to search one gene."
-        )
     return found
 
 
-def _mi_finding(pairing: Pairing) -> list[str]:
-    count = len(pairing.mi_pairs)
+def _mi_finding(mi_pairs: pd.DataFrame) -> list[str]:
+    count = len(mi_pairs)
     finding = f"Mutual information, which sees any kind of dependence, finds {_pairs(count)}"
     return [f"{finding} (mi_pairs.csv)."] if count else []
 
@@ -112,25 +108,25 @@ def _shown(table: pd.DataFrame) -> pd.DataFrame:
     return rounded.rename(columns=lambda name: names.get(name, name.replace("_", " ")))
 
 
-def _draw_arcs(figure: "Figure", pairing: Pairing) -> None:
-    axes, columns = figure.subplots(), pairing.alignment.columns
+def _draw_pairs(figure: "Figure", pairing: Pairing, mi_pairs: pd.DataFrame) -> None:
+    axes, columns = figure.subplots(), pairing.fitted.columns
     found = pairing.pairs[["i", "j"]].to_numpy()
     if len(pairing.known):
         held = pairing.pairs["in_structure"].to_numpy(dtype=bool)
-        _arcs(axes, columns[pairing.known], -1, "given", GREY)
-        _arcs(axes, found[held], 1, "found, and given", BLUE)
-        _arcs(axes, found[~held], 1, "found, not given", RED)
+        draw_arcs(axes, columns[pairing.known], -1, "given", GREY)
+        draw_arcs(axes, found[held], 1, "found, and given", BLUE)
+        draw_arcs(axes, found[~held], 1, "found, not given", RED)
     else:
-        _arcs(axes, found, 1, "base pair", BLUE)
-    others = set(map(tuple, pairing.mi_pairs[["i", "j"]].to_numpy())) - set(map(tuple, found))
-    _arcs(axes, np.array(sorted(others)), 1, "by mutual information alone", ORANGE, "--")
+        draw_arcs(axes, found, 1, "base pair", BLUE)
+    others = set(map(tuple, mi_pairs[["i", "j"]].to_numpy())) - set(map(tuple, found))
+    draw_arcs(axes, np.array(sorted(others)), 1, "by mutual information alone", ORANGE, "--")
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set(xlabel="Column", xlim=(columns.min() - 1, columns.max() + 1), yticks=[])
     axes.spines.left.set_visible(False)
     figure.legend(loc="outside upper center", ncols=4)
 
 
-def _arcs(
+def draw_arcs(
     axes: "Axes", pairs: NDArray[np.int64], side: int, label: str, colour: str, style: str = "-"
 ) -> None:
     if len(pairs):

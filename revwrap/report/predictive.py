@@ -7,13 +7,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from revwrap.adequacy.fitted import Fitted
 from revwrap.adequacy.predictive import PredictiveTest
+from revwrap.adequacy.replicates import Simulator
 from revwrap.adequacy.verdict import LEVEL, TITLES, Dependence
+from revwrap.data.alignment import NO_STATE
 from revwrap.report.blocks import Plot, format_value
+from revwrap.report.methods import describe_program
 from revwrap.report.page import Section
 from revwrap.report.style import BLUE, RED, SKY
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 CONVENTION = (
@@ -66,10 +71,26 @@ def further_section(tests: Mapping[str, PredictiveTest]) -> Section:
         (7.0, 0.7 + 0.22 * len(tests)),
     )
     caution = (
-        "These describe other kinds of fit and play no part in the verdict. Either tail is of "
-        "interest, and neither is adjusted: among so many, one small p is no surprise."
+        "These describe the data, and the findings do not rest on them. Either tail is of "
+        "interest, and neither is adjusted for the number of statistics."
     )
     return Section("Further statistics", [caution, effects, further_table(tests)])
+
+
+def predictive_methods(fitted: Fitted, simulator: Simulator) -> str:
+    gaps = (
+        "Each replicate was given the missing cells of the data, and each column's rate category "
+        "was drawn from that column's posterior. "
+    ) * bool((fitted.states == NO_STATE).any())
+    return (
+        f"We simulated {len(fitted.samples):,} alignments from evenly spaced posterior samples "
+        f"with {describe_program(simulator.name, simulator.version)}. {gaps}We compared "
+        "them with the data "
+        "by the multinomial likelihood of the site patterns (G93; Goldman 1993) and by the "
+        "maximum and the kurtosis of the mutual information between columns (Magee et al. 2021). "
+        "Their upper-tail posterior predictive p-values, and that of the pairing test, were "
+        "adjusted together (Holm 1979) and judged at 0.05."
+    )
 
 
 def _table(tests: Mapping[str, PredictiveTest]) -> pd.DataFrame:
@@ -85,15 +106,19 @@ def _table(tests: Mapping[str, PredictiveTest]) -> pd.DataFrame:
 def _draw_histograms(figure: "Figure", tests: Mapping[str, PredictiveTest]) -> None:
     panels = figure.subplots(1, len(tests), squeeze=False, gridspec_kw={"wspace": 0.1})[0]
     for axes, (name, test) in zip(panels, tests.items(), strict=True):
-        if math.isnan(test.p_value):
-            axes.set_title(f"{TITLES[name]}: undefined")
-            axes.set_axis_off()
-            continue
-        axes.stairs(*np.histogram(test.defined, bins=20), fill=True, fc=SKY, ec=SKY, lw=1.5)
-        axes.axvline(test.observed, color=RED, linewidth=2)
-        axes.set(title=f"{TITLES[name]}: p = {test.p_value:.2g}", yticks=[])
-        axes.locator_params(axis="x", nbins=4)
-        axes.spines.left.set_visible(False)
+        draw_histogram(axes, TITLES[name], test)
+
+
+def draw_histogram(axes: "Axes", title: str, test: PredictiveTest) -> None:
+    if math.isnan(test.p_value):
+        axes.set_title(f"{title}: undefined")
+        axes.set_axis_off()
+        return
+    axes.stairs(*np.histogram(test.defined, bins=20), fill=True, fc=SKY, ec=SKY, lw=1.5)
+    axes.axvline(test.observed, color=RED, linewidth=2)
+    axes.set(title=f"{title}: p = {test.p_value:.2g}", yticks=[])
+    axes.locator_params(axis="x", nbins=4)
+    axes.spines.left.set_visible(False)
 
 
 def _draw_effects(figure: "Figure", tests: Mapping[str, PredictiveTest]) -> None:

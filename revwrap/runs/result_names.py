@@ -5,7 +5,9 @@ from typing import Any
 
 _FIGURES = """burnin consensus dependence doublets effective_length further_statistics goldman_cox
     means merges pairs power power_by_filter saturation splits statistics stones summary traces tree
-    partitions trees tree_space worth worth_by_response"""
+    partitions trees tree_space worth worth_by_response
+    finding_pairing finding_dependence finding_codons finding_composition finding_conflict
+    finding_site_variation"""
 _REPORT = "report.html " + " ".join(f"figures/{name}.svg" for name in _FIGURES.split())
 _TREES = "consensus.tre summary.nex splits.csv"
 _FIT = "ml.tre parameters.toml"
@@ -14,7 +16,7 @@ _SCRIPT = "analysis.Rev sites.nex pairs.nex fixed.tre taxon_names.txt"
 # `check` and `infer` share a folder, and their settings name no command.
 _RUN = f"""{_REPORT} {_TREES} alignment.nex parameters.csv submodels.csv infer.json posterior.html
     check.json tests.csv simulated_data.csv empirical_data.csv found_pairs.csv found_pairs.dbn
-    mi_pairs.csv"""
+    mi_pairs.csv found_partitions.nex"""
 _BY_COMMAND = {
     "diagnose": f"{_REPORT} {_TREES} diagnose.json parameters.csv consensus.nex map.nex",
     "compare": f"{_REPORT} compare.json parameters.csv splits.csv",

@@ -9,14 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from revwrap.adequacy.epistasis import g93
+from revwrap.adequacy.fitted import Fitted, States
 from revwrap.adequacy.predictive import PredictiveTest
 from revwrap.adequacy.replicates import simulate_replicates
-from revwrap.data.alignment import MISSING, Alignment
-from revwrap.data.arrays import Bases
+from revwrap.data.alignment import NO_STATE, Alignment
 from revwrap.models.analysis import Analysis
 from revwrap.native.engine import NativeEngine
 from revwrap.progress import progress
-from revwrap.runs.samples import Sample
 from revwrap.runs.seeds import derive_seeds
 from revwrap.selection.fitter_pool import FitterPool
 from revwrap.selection.fitting import Fit, Fitter
@@ -27,10 +26,10 @@ FEWEST_REPLICATES = 20  # with fewer, p cannot fall below 0.05
 _SECOND_LEVEL = 20
 
 
-def unconstrained_log_likelihood(bases: Bases) -> float:
+def unconstrained_log_likelihood(states: States) -> float:
     """The most that any model could reach: each pattern has its share of the columns that are
     missing the same cells."""
-    return g93(bases) - g93((bases == MISSING).view(np.uint8))
+    return g93(states) - g93((states == NO_STATE).view(np.uint8))
 
 
 def goldman_cox(
@@ -46,21 +45,24 @@ def goldman_cox(
     measures this bias; it is added back to the simulated values.
     """
     taxa, seeds = pool.alignment.taxa, derive_seeds(seed, "goldman-cox", 1 + _SECOND_LEVEL)
+    protein = pool.alignment.protein
 
-    def refit(bases: Bases, start: Fit) -> tuple[float, Fit]:
-        fitter = Fitter(Alignment.from_bases(taxa, bases))
+    def refit(states: States, start: Fit) -> tuple[float, Fit]:
+        fitter = Fitter(Alignment.from_states(taxa, states, protein))
         found = fitter.fit(fit.model, replace(start, log_likelihood=-math.inf))
         if searched:
             found = climb(fitter, found, np.random.default_rng(seed), INTERCHANGES_ONLY)
         advance(1)
-        return unconstrained_log_likelihood(bases) - found.log_likelihood, found
+        return unconstrained_log_likelihood(states) - found.log_likelihood, found
 
-    def shortfalls(numbered: tuple[int, Bases]) -> tuple[float, float]:
-        number, bases = numbered
-        shortfall, found = refit(bases, start)
+    def shortfalls(numbered: tuple[int, States]) -> tuple[float, float]:
+        number, states = numbered
+        shortfall, found = refit(states, start)
         if number > _SECOND_LEVEL:
             return shortfall, math.nan
-        (second,) = _replicates(Alignment.from_bases(taxa, bases), found, 1, seeds[number])
+        (second,) = _replicates(
+            Alignment.from_states(taxa, states, protein), found, 1, seeds[number]
+        )
         return shortfall, refit(second, found)[0]
 
     work = 1 + replicates + min(replicates, _SECOND_LEVEL)
@@ -70,13 +72,13 @@ def goldman_cox(
         progress(f"Testing the fit of {fit.model.name}", work) as advance,
         ThreadPoolExecutor(pool.threads) as threads,
     ):
-        observed, start = refit(pool.alignment.bases, fit)
+        observed, start = refit(pool.alignment.states, fit)
         while batch := list(itertools.islice(pending, 4 * pool.threads)):
             rows += threads.map(shortfalls, batch)
     first, second = np.array(rows).T
     return PredictiveTest(observed, first + max(0.0, np.nanmean(first - second)))
 
 
-def _replicates(alignment: Alignment, fit: Fit, count: int, seed: int) -> Iterator[Bases]:
-    estimates = [Sample(fit.tree, (fit.parameters,), run=0, iteration=0, logged={})] * count
-    return simulate_replicates(NativeEngine(), Analysis.of(alignment, fit.model), estimates, seed)
+def _replicates(alignment: Alignment, fit: Fit, count: int, seed: int) -> Iterator[States]:
+    fitted = Fitted.at(Analysis.of(alignment, fit.model), fit.tree, [fit.parameters], count)
+    return simulate_replicates(NativeEngine(), fitted, seed)

@@ -4,8 +4,8 @@ import zlib
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from revwrap.adequacy.fitted import Fitted, States
 from revwrap.adequacy.predictive import PredictiveTest, predictive_tests
 from revwrap.adequacy.replicates import simulate_replicates
 from revwrap.data.alignment import Alignment
@@ -13,6 +13,7 @@ from revwrap.data.splits import find_splits
 from revwrap.data.tree import TreeSample
 from revwrap.diagnostics.tree_space import rf_distances
 from revwrap.native.engine import NativeEngine
+from revwrap.native.packing import Packing
 from revwrap.native.run import Run, Samples
 from revwrap.native.sampler import burnin_for
 from revwrap.progress import progress
@@ -46,11 +47,12 @@ def inference_checks(
 ) -> dict[str, PredictiveTest]:
     """The data get the same run as each replicate, so that Monte Carlo error favours neither."""
     analysis = posterior.analysis
-    taxa, burnin = analysis.alignment.taxa, burnin_for(analysis)
+    taxa, protein = analysis.alignment.taxa, analysis.alignment.protein
+    burnin = burnin_for(analysis)
 
-    def infer(bases: NDArray[np.uint8]) -> dict[str, float]:
-        replicate = replace(analysis, alignment=Alignment.from_bases(taxa, bases))
-        run = Run(replicate, zlib.crc32(bases.tobytes(), seed))
+    def infer(states: States) -> dict[str, float]:
+        replicate = replace(analysis, alignment=Alignment.from_states(taxa, states, protein))
+        run = Run(Packing(replicate), zlib.crc32(states.tobytes(), seed)).start()
         run.burn_in(burnin, advance)
         samples = Samples(
             *map(np.concatenate, zip(*run.batches(generations, advance), strict=True))
@@ -58,7 +60,7 @@ def inference_checks(
         return posterior_statistics(TreeSample(taxa, samples.parents, samples.lengths))
 
     draws = spaced_samples(posterior.analysis, posterior.chains, replicates)
-    simulated = simulate_replicates(NativeEngine(), analysis, draws, seed)
+    simulated = simulate_replicates(NativeEngine(), Fitted.of(analysis, draws), seed)
     work = (replicates + 1) * (burnin + generations)
     with progress("Inferring trees from the replicates", work) as advance:
-        return predictive_tests(analysis.alignment.bases, simulated, [infer], cores)
+        return predictive_tests(analysis.alignment.states, simulated, [infer], cores)

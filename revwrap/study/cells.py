@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from revwrap.adequacy.fitted import Fitted
 from revwrap.adequacy.pairing import pairing_test
 from revwrap.adequacy.predictive import predictive_tests
 from revwrap.adequacy.replicates import simulate_replicates
@@ -53,11 +54,11 @@ def run_cell(design: Design, keep_traces: bool, cell: Cell) -> Outcome:
     if design.predictive_replicates:
         with _timed(cpu_seconds, "predictive tests"):
             samples = spaced_samples(analysis, posterior.chains, design.predictive_replicates)
-            replicates = simulate_replicates(engine, analysis, samples, seed)
-            tests = predictive_tests(alignment.bases, replicates)
+            fitted = Fitted.of(analysis, samples)
+            tests = predictive_tests(fitted.states, simulate_replicates(engine, fitted, seed))
         if design.pairing:
             with _timed(cpu_seconds, "pairing"):
-                tests["pairing"] = pairing_test(analysis, samples, seed)
+                tests["pairing"] = pairing_test(fitted, seed)
         row |= {name: test.observed for name, test in tests.items()}
         row |= {f"p_{name}": test.p_value for name, test in tests.items()}
     return Outcome(row, cpu_seconds, (alignment, pairs, posterior.chains) if keep_traces else None)

@@ -1,9 +1,9 @@
-"""From an alignment to a verdict: does the model miss dependence between its sites?"""
+"""From an alignment to a verdict: what does the model miss?"""
 
 import dataclasses
 import hashlib
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,47 +12,44 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pandas as pd
 from cyclopts import Parameter
 
+from revwrap.adequacy.assessment import Assessment, assess
+from revwrap.adequacy.causes import FEWEST_REPLICATES
 from revwrap.adequacy.descriptive import descriptive_statistics
 from revwrap.adequacy.epistasis import epistasis_statistics
-from revwrap.adequacy.pairing import Pairing, search_pairs
-from revwrap.adequacy.predictive import PredictiveTest, Statistics, predictive_tests
-from revwrap.adequacy.replicates import simulate_replicates
+from revwrap.adequacy.findings import Finding
+from revwrap.adequacy.fitted import Fitted, States
+from revwrap.adequacy.pairing import Pairing
+from revwrap.adequacy.predictive import PredictiveTest, Statistics
+from revwrap.adequacy.replicates import Simulator
+from revwrap.adequacy.settling import Settling
 from revwrap.adequacy.verdict import TITLES, Dependence
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
-from revwrap.data.arrays import Bases
+from revwrap.data.dataset import Dataset
 from revwrap.engine import Engine
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis
-from revwrap.progress import progress
-from revwrap.report.blocks import Block, Verdict
-from revwrap.report.methods import inference_methods, predictive_methods
+from revwrap.report.assessment import Checked
+from revwrap.report.blocks import Block, Code, Verdict
+from revwrap.report.findings import findings_methods
 from revwrap.report.page import Section, write_report
-from revwrap.report.pairs import (
-    PAIRS_FILE,
-    pairing_methods,
-    pairs_section,
-    pairs_summary,
-    write_pair_lists,
-)
-from revwrap.report.predictive import (
-    CONVENTION,
-    dependence_section,
-    dependence_table,
-    further_section,
-    further_table,
-)
+from revwrap.report.pairs import pairing_methods
+from revwrap.report.predictive import dependence_table, further_table, predictive_methods
 from revwrap.runs.derived import pooled
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import OutputFolder, claim_folder
 from revwrap.runs.record import analysis_settings, save_analysis
 from revwrap.runs.samples import spaced_samples
-from revwrap.settings import AlignmentSource
+from revwrap.settings import AlignmentSource, ColumnSettings
 from revwrap.verbs import keywords
+from revwrap.workflows.analyses import build_analysis
+from revwrap.workflows.datasets import load_dataset
 from revwrap.workflows.foreign_runs import ForeignRunSettings, Reading, read_posterior
 from revwrap.workflows.infer import Inference, InferSettings, sampled
-from revwrap.workflows.inputs import build_analysis, is_auto, load_pairs
+from revwrap.workflows.inputs import load_pairs
 from revwrap.workflows.names import default_folder, files_among, source_name
+from revwrap.workflows.remedies import Remedies, command
 from revwrap.workflows.result import Converging
+from revwrap.workflows.subsets import is_auto, wants_doublets
 
 if TYPE_CHECKING:
     from revwrap.workflows.logged_runs import LogSource as Logs
@@ -60,9 +57,6 @@ else:
     Logs = list[Path]
 
 OwnStatistics = Mapping[str, Callable[[Alignment], float]]
-
-# With fewer, no p-value of four tests could stay below 0.05 once adjusted.
-_FEWEST_REPLICATES = 80
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +67,8 @@ class CheckSettings(ForeignRunSettings, InferSettings):
     """Check an existing run instead of sampling: its logs and trees, or their folder."""
     replicates: int | None = None
     """Alignments to simulate from the posterior: by default 200, or 102 with --preset paper."""
+    until_converged: bool = False
+    """Go on until the tree converges, even if the runs already agree on the findings."""
     statistics: Annotated[OwnStatistics | None, Parameter(parse=False)] = None
     """In Python only: further statistics, by name, each a function of an Alignment."""
 
@@ -83,6 +79,7 @@ class CheckSettings(ForeignRunSettings, InferSettings):
             misplaced, problem = ["burnin", "column", "params"], "needs --from, an existing run"
         else:
             misplaced = ["model", "branch_prior", "runs", "generations", "max_generations"]
+            misplaced += ["until_converged", "recode"]
             problem = "cannot go with --from, which takes the model and samples from the logs"
         for name in misplaced:
             if getattr(self, name) != getattr(CheckSettings, name):
@@ -92,24 +89,42 @@ class CheckSettings(ForeignRunSettings, InferSettings):
     def replicate_count(self) -> int:
         return self.replicates or self.protocol.replicates
 
+    @property
+    def may_settle(self) -> bool:
+        """Whoever sets a length, or follows the paper's protocol, gets it."""
+        return not (self.until_converged or self.generations or self.max_generations or self.preset)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Check(Converging):
-    """`further` holds the statistics that play no part in the verdict."""
+    """There is one of `checked` for each file of data, and the properties that give tests and pairs
+    are the first's. `resume` is the command that continues runs which stopped once they agreed."""
 
     inference: Inference
     engine: str
-    dependence: Dependence
-    further: dict[str, PredictiveTest]
-    pairing: Pairing
+    checked: list[Checked]
+    resume: str | None = None
 
     @property
     def converged(self) -> bool:
         return self.inference.converged
 
     @property
+    def settled(self) -> bool:
+        """Whether the findings can be relied on, even if the tree cannot."""
+        return self.converged or self.resume is not None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for checked in self.checked for finding in checked.findings]
+
+    @property
     def detected(self) -> bool:
-        return self.dependence.detected
+        return any(checked.assessment.dependence.detected for checked in self.checked)
+
+    @property
+    def dependence(self) -> Dependence:
+        return self._first.dependence
 
     @property
     def tests(self) -> dict[str, PredictiveTest]:
@@ -120,12 +135,20 @@ class Check(Converging):
         return dependence_table(self.dependence)
 
     @property
+    def pairing(self) -> Pairing:
+        return self._first.evidence.pairing
+
+    @property
     def pairs(self) -> pd.DataFrame:
         return self.pairing.pairs
 
     @property
     def mi_pairs(self) -> pd.DataFrame:
-        return self.pairing.mi_pairs
+        return self._first.evidence.covariation.pairs
+
+    @property
+    def further(self) -> dict[str, PredictiveTest]:
+        return self._first.further
 
     @property
     def further_table(self) -> pd.DataFrame:
@@ -135,53 +158,53 @@ class Check(Converging):
     def report(self) -> Path:
         return self.inference.folder / "report.html"
 
+    @property
+    def _first(self) -> Assessment:
+        return self.checked[0].assessment
+
     def verdicts(self) -> list[Block]:
-        model = self.inference.posterior.analysis.model
-        finding = Verdict(
-            self.dependence.finding(model.name), "bad" if self.detected else "neutral"
-        )
-        found = self.inference.folder / PAIRS_FILE if len(self.pairs) else None
-        return [
-            self.inference.convergence_verdict(),
-            finding,
-            self.dependence.advice(model.doublet, found),
-        ]
+        opening: list[Block] = [self.inference.convergence_verdict()]
+        if self.resume:
+            words = (
+                "The tree has not converged, and would take long to: do not rely on it or on its "
+                "support. The findings below have settled, since independent runs agree on them. "
+                "To continue these runs:"
+            )
+            opening = [Verdict(words, "bad"), Code(f"  {self.resume}")]
+        return [*opening, *(block for checked in self.checked for block in checked.verdicts())]
 
     def summary(self) -> list[Block]:
         reading = [] if self.inference.posterior.history else [self.inference.confirmation]
-        tests = [self.table, CONVENTION, *pairs_summary(self.pairing)]
-        return [*self.verdicts(), *reading, *tests, f"Report: {self.report}"]
+        details = [block for checked in self.checked for block in checked.details()]
+        return [*self.verdicts(), *reading, *details, f"Report: {self.report}"]
 
     def as_dict(self) -> dict[str, Any]:
-        adjusted, detecting = self.dependence.adjusted, self.dependence.detecting
-        return self.inference.as_dict() | {
-            "engine": self.engine,
-            "report": self.report,
-            "detected": self.detected,
-            "verdict": self.dependence.finding(self.inference.posterior.analysis.model.name),
-            "tests": {
-                name: test.as_dict() | {"p_adjusted": adjusted[name], "detected": name in detecting}
-                for name, test in self.tests.items()
-            },
-            "statistics": {name: test.as_dict() for name, test in self.further.items()},
-            **self.pairing.as_dict(),
-        }
+        own = {"engine": self.engine, "report": self.report, "settled": self.settled}
+        return self.inference.as_dict() | own | self.checked[0].as_dict()
 
 
 @keywords(CheckSettings)
 def check(source: AlignmentSource, settings: CheckSettings) -> Check:
-    """Infer the posterior, simulate from it, and test whether the data's sites are dependent."""
+    """Infer the posterior, simulate from it, and name what the model misses in the data."""
     reading = None if settings.logs is None else read_posterior(settings.logs, source, settings)
-    analysis = reading.posterior.analysis if reading else build_analysis(source, settings)
-    statistics = _statistics(analysis.alignment, settings.statistics or {})
-    known = _known_structure(source, analysis, settings)
-    engine = choose_engine(settings)
+    dataset = None if reading else load_dataset(source, settings, wants_doublets(settings.model))
+    analysis = (
+        reading.posterior.analysis if reading else build_analysis(dataset or source, settings)
+    )
+    own = _own_statistics(analysis.alignment, settings.statistics or {})
+    known = _known_structure(dataset or source, analysis, settings)
+    engine, settling = choose_engine(settings), Settling(analysis, settings.usable_cores)
     with (
         _adopted(source, reading, engine, settings)
         if reading
-        else sampled(source, analysis, engine, settings)
+        else sampled(source, analysis, engine, settings, settling if settings.may_settle else None)
     ) as (inference, folder):
-        result = _test(inference, engine, statistics, known, settings, folder)
+        samples = spaced_samples(analysis, inference.posterior.chains, settings.replicate_count)
+        assessment = _assess(Fitted.of(analysis, samples), engine, known, own, settings, folder)
+        remedies = Remedies(source, settings, analysis, folder, len(known) > 0)
+        checked = Checked(assessment, remedies.findings(assessment.evidence))
+        resume = _resume(source, settings, folder) if settling.stopped else None
+        result = Check(inference, engine.name, [checked], resume)
         _write(result, engine, source_name(source), is_auto(settings.model), folder)
     return result
 
@@ -192,6 +215,7 @@ def _adopted(
 ) -> Iterator[tuple[Inference, OutputFolder]]:
     """As `sampled`, for a run that someone else made."""
     posterior = reading.posterior
+    settings.outgroup_among(posterior.analysis.alignment.taxa)
     identity = analysis_settings(posterior.analysis) | {
         "priors": None,
         "logs_sha256": reading.runs.identity,
@@ -207,37 +231,51 @@ def _adopted(
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
         save_analysis(folder, posterior.analysis)
         yield (
-            Inference(posterior, folder.path, folder.seed, reading.confirmation, reading.confirmed),
+            Inference(
+                posterior,
+                folder.path,
+                folder.seed,
+                reading.confirmation,
+                reading.confirmed,
+                settings,
+            ),
             folder,
         )
 
 
-def _statistics(alignment: Alignment, own: OwnStatistics) -> list[Statistics]:
-    def users(bases: Bases) -> dict[str, float]:
-        plain = Alignment.from_bases(alignment.taxa, bases)
+def _own_statistics(alignment: Alignment, own: OwnStatistics) -> list[Statistics]:
+    def users(states: States) -> dict[str, float]:
+        plain = Alignment.from_states(alignment.taxa, states, alignment.protein)
         numbered = dataclasses.replace(plain, columns=alignment.columns)
         return {name: float(function(numbered)) for name, function in own.items()}
 
     # Measuring the data now shows any fault or limit before time is spent on sampling.
-    bases = alignment.bases
-    ours = {*TITLES, *epistasis_statistics(bases), *descriptive_statistics(bases)}
-    if taken := ours & users(bases).keys():
+    states = alignment.states
+    ours = {
+        *TITLES,
+        *epistasis_statistics(states),
+        *descriptive_statistics(states, ~alignment.protein),
+    }
+    if taken := ours & users(states).keys():
         raise InputError(f"revwrap has its own statistic {min(taken)!r}. Give yours another name.")
-    return [epistasis_statistics, descriptive_statistics, *([users] if own else [])]
+    return [users] if own else []
 
 
-def _known_structure(source: AlignmentSource, analysis: Analysis, settings: CheckSettings) -> Pairs:
+def _known_structure(
+    source: AlignmentSource | Dataset, analysis: Analysis, settings: CheckSettings
+) -> Pairs:
     """The structure to compare the found pairs with, unless the model has already used it."""
-    if analysis.model.doublet:
+    if len(analysis.pairs):
         return NO_PAIRS
+    columns = ColumnSettings(sites=settings.sites, charset=settings.charset)
     try:
-        alignment, pairs = load_pairs(source, settings.structure, analysis.alignment)
+        dataset, pairs = load_pairs(load_dataset(source, columns), settings.structure)
     except InputError as error:
         if settings.structure is not None:
             raise
         log.warning("The alignment's own structure is ignored. %s", error)
         return NO_PAIRS
-    if alignment.sites > analysis.alignment.sites:
+    if dataset.alignment.sites > analysis.alignment.sites:
         raise InputError(
             f"{settings.structure} holds recoded pairs, which are further data. Fit them with "
             "--model doublet+G, or check an alignment that holds all the columns."
@@ -245,71 +283,42 @@ def _known_structure(source: AlignmentSource, analysis: Analysis, settings: Chec
     return pairs
 
 
-def _test(
-    inference: Inference,
-    engine: Engine,
-    statistics: list[Statistics],
+def _assess(
+    fitted: Fitted,
+    simulator: Simulator,
     known: Pairs,
+    own: list[Statistics],
     settings: CheckSettings,
     folder: OutputFolder,
-) -> Check:
-    analysis, count = inference.posterior.analysis, settings.replicate_count
-    log.info("Simulating %d replicates.", count)
-    if count < _FEWEST_REPLICATES:
+) -> Assessment:
+    log.info("Simulating %d replicates.", len(fitted.samples))
+    if len(fitted.samples) < FEWEST_REPLICATES:
         log.warning(
-            "With under %d replicates, even strong dependence may go undetected.",
-            _FEWEST_REPLICATES,
+            "With under %d replicates, even strong dependence may go undetected.", FEWEST_REPLICATES
         )
-    samples = spaced_samples(analysis, inference.posterior.chains, count)
-    work = folder.reserve(engine.name) / "replicates"
-    replicates = _with_progress(
-        simulate_replicates(engine, analysis, samples, folder.seed, work), count
-    )
-    cores = 1 if settings.statistics else settings.usable_cores  # theirs may not be thread-safe
-    tests = predictive_tests(analysis.alignment.bases, replicates, statistics, cores)
-    with progress("Searching for pairs", count) as advance:
-        pairing = search_pairs(
-            analysis, samples, folder.seed, known, settings.usable_cores, advance
-        )
-    tests["pairing"] = pairing.test
-    dependence = Dependence({name: tests.pop(name) for name in TITLES})
-    return Check(inference, engine.name, dependence, tests, pairing)
+    work = folder.reserve(simulator.name) / "replicates"
+    return assess(fitted, simulator, folder.seed, known, own, settings.usable_cores, work)
 
 
-def _with_progress(replicates: Iterable[Bases], count: int) -> Iterator[Bases]:
-    with progress("Testing replicates", count) as advance:
-        for bases in replicates:
-            yield bases
-            advance(1)
+def _resume(source: AlignmentSource, settings: CheckSettings, folder: OutputFolder) -> str:
+    kept = {name: getattr(settings, name) for name in ("runs", "replicates", "outgroup")}
+    return command("check", source, settings, **kept, until_converged=True, output=folder.path)
 
 
-def _write(result: Check, engine: Engine, name: str, selected: bool, folder: OutputFolder) -> None:
-    inference, tests = result.inference, result.tests | result.further
-    analysis = inference.posterior.analysis
+def _write(
+    result: Check, simulator: Simulator, name: str, selected: bool, folder: OutputFolder
+) -> None:
+    inference, fitted = result.inference, result.pairing.fitted
     inference.write_tables(folder)
-    rows = {name: test.as_dict() for name, test in tests.items()}
-    folder.write_table("tests.csv", pd.DataFrame.from_dict(rows, "index").rename_axis("statistic"))
-    simulated = pd.DataFrame({name: test.simulated for name, test in tests.items()})
-    folder.write_table("simulated_data.csv", simulated)
-    folder.write_table(
-        "empirical_data.csv", pd.DataFrame([{n: t.observed for n, t in tests.items()}])
-    )
-    write_pair_lists(folder, result.pairing)
+    sections = [Section("Verdict", [*result.verdicts(), inference.confirmation])]
+    for checked in result.checked:
+        checked.write_tables(folder)
+        sections += checked.sections()
     folder.write("check.json", result.to_json() + "\n")
-    sections = [
-        Section("Verdict", [*result.verdicts(), inference.confirmation]),
-        dependence_section(result.dependence),
-        pairs_section(result.pairing),
-        further_section(result.further),
-        *inference.sections(),
-    ]
     methods = [
-        inference_methods(inference.posterior, folder.seed, selected),
-        predictive_methods(
-            analysis, result.dependence, len(simulated), engine.name, engine.version
-        ),
-        pairing_methods(result.pairing),
+        inference.methods(selected),
+        predictive_methods(fitted, simulator),
+        f"{pairing_methods(result.pairing)} {findings_methods()}",
     ]
-    write_report(
-        folder, f"Check of {analysis.model.name} on {name}", sections, "\n\n".join(methods)
-    )
+    title = f"Check of {fitted.model} on {name}"
+    write_report(folder, title, [*sections, *inference.sections()], "\n\n".join(methods))

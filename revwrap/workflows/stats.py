@@ -60,8 +60,8 @@ def stats(source: AlignmentSource, settings: PartitionSettings) -> AlignmentStat
     taxa, sites = alignment.codes.shape
     if taxa < 2:
         raise InputError(f"{dataset.name} has one taxon. Give two or more.")
-    bases = alignment.bases
-    statistics = epistasis_statistics(bases) | descriptive_statistics(bases)
+    states = alignment.states
+    statistics = epistasis_statistics(states) | descriptive_statistics(states, ~alignment.protein)
     present = has_data(alignment, [part.sites for part in parts])
     lacking = {
         taxon: [parts[number].name for number in np.flatnonzero(~row)]

@@ -3,11 +3,11 @@ import itertools
 import numpy as np
 import pytest
 
-from revwrap.adequacy import pair_scores
-from revwrap.adequacy.epistasis import most_informative_partners, mutual_information_summary
+from revwrap.adequacy.epistasis import information_by_pair, mutual_information_summary
+from revwrap.adequacy.pair_kernels import outstanding_partners
 from revwrap.adequacy.pair_lists import matched, q_values, stacking_bonuses
 from revwrap.adequacy.pair_scores import Scored, searched_columns
-from revwrap.data.alignment import MISSING
+from revwrap.data.alignment import NO_STATE
 
 
 def scored(scores):
@@ -44,28 +44,35 @@ def test_sure_stacked_pairs_do_not_carry_a_doubtful_lone_one():
 
 def test_a_helix_passes_over_insertions_and_ends_at_the_edges():
     bases = np.zeros((4, 12), dtype=np.uint8)
-    bases[1:, 1] = MISSING
+    bases[1:, 1] = NO_STATE
     even = np.log(24)
     bonuses = stacking_bonuses(scored({(0, 11): 50, (4, 5): even, (7, 9): -3}), bases)
     assert as_dict(bonuses) == pytest.approx({(2, 10): np.log(13), (3, 6): np.log(7)})
 
 
-@pytest.mark.parametrize(("taxa", "symbols"), [(12, 4), (12, 5), (70, 5)])
-def test_each_column_gets_its_most_informative_partner(taxa, symbols):
-    bases = np.random.default_rng(taxa).integers(symbols, size=(taxa, 9), dtype=np.uint8)
-    bases[:, 2] %= 2
-    bases[:, 5] %= 3
-    table = np.full((9, 9), -1.0)
-    for pair in itertools.permutations(range(9), 2):
-        table[pair] = mutual_information_summary(bases[:, pair])[0]
-    partners, information = most_informative_partners(bases)
-    np.testing.assert_allclose(information, table.max(axis=1))
-    np.testing.assert_allclose(information, table[range(9), partners])
+@pytest.mark.parametrize(("taxa", "missing"), [(12, 0), (12, 0.2), (70, 0.2)])
+def test_each_column_gets_its_most_outstanding_partner_in_another_unit(taxa, missing):
+    rng = np.random.default_rng(taxa)
+    states = rng.integers(rng.integers(2, 9, size=9), size=(taxa, 9)).astype(np.uint8)
+    states[rng.random(states.shape) < missing] = NO_STATE
+    order, information = information_by_pair(states)
+    table, others, units = np.zeros((9, 9)), ~np.eye(9, dtype=bool), np.arange(9) // 2
+    for i, j in itertools.permutations(range(9), 2):
+        table[i, j] = taxa * mutual_information_summary(states[:, order[[i, j]]])[0]
+    np.testing.assert_allclose(information, np.triu(table), atol=1e-4)
+    means = table.sum(axis=1) / 8
+    rest = (table - np.outer(means, means) / means.mean()) * others
+    variances = (rest**2).sum(axis=1) / 8
+    variances += variances.mean() / 4
+    expected = np.where(
+        units[:, None] == units, -np.inf, rest / np.outer(variances, variances) ** 0.25
+    )
+    best, partners = outstanding_partners(information, units)
+    np.testing.assert_allclose(best, expected.max(axis=1), atol=1e-4)
+    assert partners.tolist() == expected.argmax(axis=1).tolist()
 
 
-def test_the_most_variable_columns_are_searched(monkeypatch):
-    columns = [[0, 0, 0, 0, 4, 4], [0, 0, 0, 1, 4, 4], [0, 0, 0, 0, 1, 2], [0, 0, 1, 1, 2, 3]]
-    bases = np.array(columns, dtype=np.uint8).T
-    assert searched_columns(bases).tolist() == [2, 3]
-    monkeypatch.setattr(pair_scores, "MOST_COLUMNS", 1)
-    assert searched_columns(bases).tolist() == [3]
+def test_a_column_is_searched_if_two_taxa_depart_from_the_rest():
+    x = NO_STATE
+    columns = [[0, 0, 0, 0, x, x], [0, 0, 0, 1, x, x], [0, 0, 0, 0, 1, 19], [0, 0, 1, 1, 2, 3]]
+    assert searched_columns(np.array(columns, dtype=np.uint8).T).tolist() == [2, 3]

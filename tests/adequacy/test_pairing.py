@@ -4,30 +4,36 @@ import numpy as np
 import pytest
 
 from revwrap import reference
-from revwrap.adequacy.column_null import column_replicates
+from revwrap.adequacy.assessment import assess
+from revwrap.adequacy.causes import gather
+from revwrap.adequacy.column_null import ColumnNull
+from revwrap.adequacy.fitted import Fitted
 from revwrap.adequacy.pair_scores import GENERIC_STEMS, PairScorer
-from revwrap.adequacy.pairing import pairing_test, search_pairs
-from revwrap.data.alignment import MISSING, NO_PAIRS, Alignment
+from revwrap.adequacy.pairing import pairing_test
+from revwrap.data.alignment import NO_PAIRS, NO_STATE, Alignment
 from revwrap.data.newick import parse_newick
 from revwrap.data.parameters import Parameters
-from revwrap.likelihood.simulation import evolve, simulate_pairs, simulate_sites
+from revwrap.likelihood.simulation import evolve
 from revwrap.likelihood.starting_tree import random_tree
 from revwrap.models.analysis import Analysis
 from revwrap.models.model import Model
+from revwrap.models.partition import Subset
 from revwrap.models.rates import rate_matrix, transition_matrices
-from revwrap.runs.samples import Sample
+from revwrap.native.engine import NativeEngine
 
 TREE = random_tree(tuple(f"t{n}" for n in range(30)), 0.1, np.random.default_rng(0))
 GTR = Parameters(np.array([1, 3, 1, 1, 4, 1]), np.array([3, 2, 2, 3]), alpha=2.0)
 PLANTED = np.arange(60, 80).reshape(-1, 2)
 
 
-def analysis_of(bases, tree=TREE):
-    return Analysis.of(Alignment.from_bases(tree.taxa, bases))
+def fitted(bases, count, tree=TREE, values=GTR, pairs=NO_PAIRS):
+    alignment, model = Alignment.from_states(tree.taxa, bases, False), Model(doublet=len(pairs) > 0)
+    analysis = Analysis.of(alignment, model, pairs=pairs)
+    return Fitted.at(analysis, tree, [values, GENERIC_STEMS.on(values)], count)
 
 
-def samples(count, tree=TREE, parameters=GTR):
-    return [Sample(tree, parameters, 1, 0, {})] * count
+def search(fitted, seed=1, **options):
+    return assess(fitted, NativeEngine(), seed, **options).evidence.pairing
 
 
 def listed(table):
@@ -35,25 +41,26 @@ def listed(table):
 
 
 @pytest.fixture(scope="module")
-def planted():
+def planted(simulated):
     """Sixty free columns, then ten fast base pairs, with a twentieth of the cells missing."""
     rng = np.random.default_rng(1)
-    stems = np.eye(4)[::-1].ravel() + 0.02
-    doublets = dataclasses.replace(GTR, doublet_frequencies=stems, d=2.0)
-    free = simulate_sites(TREE, GTR, rng.integers(4, size=60), rng)
-    bases = np.hstack([free, simulate_pairs(TREE, doublets, np.full(10, 3), rng)])
-    bases[rng.random(bases.shape) < 0.05] = MISSING
-    return analysis_of(bases)
+    stems = np.eye(4)[::-1].ravel() + 0.005
+    doublets = dataclasses.replace(GTR, frequencies=stems, d=2.0)
+    free = simulated(TREE, GTR, rng.integers(4, size=60), rng)
+    bases = np.hstack([free, simulated(TREE, doublets, np.full(10, 3), rng)])
+    bases[rng.random(bases.shape) < 0.05] = NO_STATE
+    return bases
 
 
 def test_the_score_is_the_reference_likelihood_ratio(planted):
-    bases, model = planted.alignment.bases, GENERIC_STEMS.on(GTR)
+    bases, stems = planted, GENERIC_STEMS.on(GTR)
+    model = dataclasses.replace(GTR, doublet_frequencies=stems.frequencies, d=stems.d)
 
     def log_likelihood(first, second):
-        alignment = Alignment.from_bases(TREE.taxa, np.column_stack([first, second]))
+        alignment = Alignment.from_states(TREE.taxa, np.column_stack([first, second]), False)
         return reference.log_likelihood(alignment, TREE, model, np.array([[0, 1]]))
 
-    pairs, nothing = np.array([[60, 61], [3, 61], [5, 9]]), np.full(30, MISSING)
+    pairs, nothing = np.array([[60, 61], [3, 61], [5, 9]]), np.full(30, NO_STATE, np.uint8)
     expected = [
         log_likelihood(i, j) - log_likelihood(i, nothing) - log_likelihood(nothing, j)
         for i, j in bases.T[pairs]
@@ -62,7 +69,7 @@ def test_the_score_is_the_reference_likelihood_ratio(planted):
 
 
 def test_planted_pairs_are_detected_listed_and_marked(planted):
-    found = search_pairs(planted, samples(60), 1, known=PLANTED[:7])
+    found = search(fitted(planted, 60), known=PLANTED[:7])
     assert found.test.p_value == found.known_test.p_value == 1 / 61
     assert listed(found.pairs[:10]) == set(map(tuple, PLANTED))
     assert len(found.pairs) <= 11
@@ -73,34 +80,53 @@ def test_planted_pairs_are_detected_listed_and_marked(planted):
 
 def test_a_wrong_structure_is_not_supported(planted):
     wrong = np.arange(59, 79).reshape(-1, 2)
-    assert search_pairs(planted, samples(40), 1, known=wrong).known_test.p_value > 0.05
+    assert search(fitted(planted, 40), known=wrong).known_test.p_value > 0.05
 
 
 def test_the_seed_alone_decides_the_result(planted):
-    one, two = (search_pairs(planted, samples(70), 5, cores=cores) for cores in (1, 2))
+    one, two = (search(fitted(planted, 70), 5, cores=cores) for cores in (1, 2))
     assert one.pairs.equals(two.pairs)
-    for test in (two.test, pairing_test(planted, samples(70), 5)):
+    for test in (two.test, pairing_test(fitted(planted, 70), 5)):
         assert test.observed == one.test.observed
         np.testing.assert_array_equal(test.simulated, one.test.simulated)
 
 
 def test_under_a_doublet_model_only_further_pairs_count(planted):
-    def search(pairs):
-        analysis = dataclasses.replace(planted, model=Model(doublet=True), pairs=pairs)
-        return search_pairs(analysis, samples(60), 1)
+    some, every, all_columns = (
+        search(fitted(planted, 60, pairs=pairs))
+        for pairs in (PLANTED[:7], PLANTED, np.arange(80).reshape(-1, 2))
+    )
+    assert listed(some.pairs[:3]) == set(map(tuple, PLANTED[7:]))
+    assert every.test.p_value > 0.05
+    assert np.isnan(all_columns.test.p_value)
 
-    assert listed(search(PLANTED[:7]).pairs[:3]) == set(map(tuple, PLANTED[7:]))
-    assert search(PLANTED).test.p_value > 0.05
-    assert np.isnan(search(np.arange(80).reshape(-1, 2)).test.p_value)
+
+def test_pairs_are_found_across_partitions_and_beside_protein(planted, simulated):
+    residues = Parameters(np.ones(190), np.ones(20), alpha=1.0)
+    states = np.hstack([planted, simulated(TREE, residues, 40, np.random.default_rng(1))])
+    alignment = Alignment.from_states(TREE.taxa, states, np.arange(120) >= 80)
+    subsets = (
+        Subset("even", np.arange(0, 80, 2), Model()),
+        Subset("odd", np.arange(1, 80, 2), Model()),
+        Subset("protein", np.arange(80, 120), Model(table="Poisson")),
+    )
+    found = search(Fitted.at(Analysis(alignment, subsets), TREE, [GTR, GTR, residues], 60))
+    assert listed(found.pairs[:10]) == set(map(tuple, PLANTED))
 
 
-def test_mutual_information_finds_dependence_that_is_not_base_pairing():
+def test_a_long_alignment_is_searched_to_its_end(planted, simulated):
+    fast = simulated(TREE, GTR, np.full(2500, 3), np.random.default_rng(7))
+    pairs = PairScorer(TREE, GTR).candidates(np.hstack([fast, planted]), np.arange(2580))
+    assert set(map(tuple, PLANTED + 2500)) <= set(map(tuple, pairs))
+
+
+def test_mutual_information_finds_dependence_that_is_not_base_pairing(simulated):
     rng = np.random.default_rng(2)
-    bases = simulate_sites(TREE, GTR, rng.integers(4, size=60), rng)
+    bases = simulated(TREE, GTR, rng.integers(4, size=60), rng)
     bases[:, 7] = bases[:, 31] = rng.integers(4, size=30)
-    found = search_pairs(analysis_of(bases), samples(60), 1)
-    assert listed(found.mi_pairs) == {(7, 31)}
-    assert found.pairs.empty
+    found = gather(fitted(bases, 80), NativeEngine(), 1)
+    assert listed(found.covariation.pairs) == {(7, 31)}
+    assert found.pairing.pairs.empty
 
 
 def test_substitutions_count_the_changes_on_a_short_tree():
@@ -113,7 +139,7 @@ def test_substitutions_count_the_changes_on_a_short_tree():
 
 def test_branches_to_taxa_with_gaps_count_no_substitutions():
     tree = parse_newick("(a:0.001,b:0.001,(c:5,d:5):5);")
-    bases = np.array([[0], [1], [MISSING], [MISSING]], dtype=np.uint8)
+    bases = np.array([[0], [1], [NO_STATE], [NO_STATE]], dtype=np.uint8)
     assert PairScorer(tree, GTR).substitutions(bases, np.array([0])) == pytest.approx(1, abs=0.01)
 
 
@@ -131,9 +157,9 @@ def test_replicates_keep_each_columns_preference_rate_and_gaps():
     rng = np.random.default_rng(3)
     bases = with_preferences(120, rng)
     bases[:, 100:] = 2
-    bases[:3, 5] = MISSING
-    replicates = np.array(list(column_replicates(bases, TREE, GTR, 20, rng)))
-    assert ((replicates == MISSING) == (bases == MISSING)).all()
+    bases[:3, 5] = NO_STATE
+    replicates = np.array(list(ColumnNull(fitted(bases, 20), 1).replicates(0)))
+    assert ((replicates == NO_STATE) == (bases == NO_STATE)).all()
     assert (replicates[:, :, :100] % 2 == np.arange(100) % 2).mean() > 0.85
     constant = (replicates == replicates[:, :1]).all(axis=1)
     assert constant[:, :100].mean() < 0.15 < 0.85 < constant[:, 100:].mean()
@@ -141,18 +167,18 @@ def test_replicates_keep_each_columns_preference_rate_and_gaps():
 
 def test_base_preferences_raise_no_alarm():
     rng = np.random.default_rng(4)
-    analyses = [analysis_of(with_preferences(60, rng)) for _ in range(30)]
-    p = np.array([pairing_test(a, samples(19), n).p_value for n, a in enumerate(analyses)])
+    analyses = [fitted(with_preferences(60, rng), 19) for _ in range(30)]
+    p = np.array([pairing_test(a, n).p_value for n, a in enumerate(analyses)])
     assert (p <= 0.05).sum() <= 4
     assert 0.37 < p.mean() < 0.7
 
 
-def test_branch_lengths_that_a_prior_has_evened_out_raise_no_alarm():
+def test_branch_lengths_that_a_prior_has_evened_out_raise_no_alarm(simulated):
     rng = np.random.default_rng(6)
     true = dataclasses.replace(TREE, lengths=np.where(np.arange(58) % 6 == 0, 0.3, 0.01))
     evened = dataclasses.replace(TREE, lengths=true.lengths / 2 + 0.03)
-    data = [simulate_sites(true, GTR, rng.integers(4, size=100), rng) for _ in range(20)]
-    tests = [pairing_test(analysis_of(b), samples(19, evened), n) for n, b in enumerate(data)]
+    data = [simulated(true, GTR, rng.integers(4, size=100), rng) for _ in range(20)]
+    tests = [pairing_test(fitted(b, 19, evened), n) for n, b in enumerate(data)]
     assert 0.4 < np.mean([test.p_value for test in tests]) < 0.8
 
 
@@ -171,7 +197,7 @@ def test_replicates_follow_a_drift_in_composition():
         gc = np.isin(bases, (1, 2))
         return gc[1:4].mean() - gc[4:].mean()
 
-    replicates = list(column_replicates(bases, tree, GTR, 5, rng))
+    replicates = list(ColumnNull(fitted(bases, 5, tree), 1).replicates(0))
     assert excess_gc(bases) > 0.1
     assert excess_gc(np.hstack(replicates)) == pytest.approx(excess_gc(bases), rel=0.4)
 
@@ -179,9 +205,11 @@ def test_replicates_follow_a_drift_in_composition():
 @pytest.mark.parametrize("rows", [["AA"] * 5, ["A", "A", "C", "C", "G"], ["A-", "C-"] + ["--"] * 3])
 def test_with_too_few_variable_columns_the_test_is_undefined(rows):
     tree = parse_newick("(a:1,b:1,c:1,d:1,e:1);")
-    bases = np.array([["ACGT-".index(symbol) for symbol in row] for row in rows], dtype=np.uint8)
-    found = search_pairs(analysis_of(bases, tree), samples(5, tree), 1, NO_PAIRS)
-    assert np.isnan(found.test.p_value)
+    bases = np.array(
+        [["ACGT".find(symbol) % 256 for symbol in row] for row in rows], dtype=np.uint8
+    )
+    found = assess(fitted(bases, 5, tree), NativeEngine(), 1)
+    assert np.isnan(found.dependence.tests["pairing"].p_value)
     assert found.as_dict()["pairs"] == found.as_dict()["mi_pairs"] == []
 
 
@@ -190,6 +218,6 @@ def test_with_too_few_variable_columns_the_test_is_undefined(rows):
 )
 def test_any_model_and_branches_of_no_length_give_finite_scores(planted, parameters):
     tree = dataclasses.replace(TREE, lengths=TREE.lengths * (np.arange(58) % 5 > 0))
-    test = pairing_test(planted, samples(20, tree, parameters), 1)
+    test = pairing_test(fitted(planted, 20, tree, parameters), 1)
     assert np.isfinite(test.simulated).all()
     assert test.p_value == 1 / 21

@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 
 from revwrap.adequacy.epistasis import g93
+from revwrap.adequacy.fitted import Fitted
 from revwrap.adequacy.predictive import PredictiveTest, predictive_tests
 from revwrap.adequacy.replicates import simulate_replicates
-from revwrap.adequacy.verdict import TITLES, Dependence, holm
-from revwrap.data.alignment import MISSING, Alignment
+from revwrap.adequacy.verdict import Dependence, holm
+from revwrap.data.alignment import NO_STATE, Alignment
 from revwrap.data.newick import read_tree
 from revwrap.data.parameters import Parameters
-from revwrap.likelihood.simulation import draw_categories, simulate_sites
 from revwrap.models.analysis import Analysis
+from revwrap.models.model import Model
 from revwrap.native.engine import NativeEngine
 from revwrap.runs.engines import choose_engine
-from revwrap.runs.samples import Sample
 from revwrap.settings import EngineSettings
 
 
@@ -24,25 +24,22 @@ def tree(examples):
     return read_tree(examples / "tree.tre")
 
 
-def at_the_truth(tree, parameters, count):
-    return [Sample(tree, parameters, 1, 0, {})] * count
-
-
-def test_the_gap_treatment_restores_the_false_alarm_rate_of_g93(tree):
+def test_the_gap_treatment_restores_the_false_alarm_rate_of_g93(tree, simulated):
     tree = dataclasses.replace(tree, lengths=tree.lengths / 3)
     parameters, rng = Parameters(alpha=0.35), np.random.default_rng(1)
-    samples, statistics = at_the_truth(tree, parameters, 39), [lambda bases: {"g93": g93(bases)}]
+    statistics = [lambda bases: {"g93": g93(bases)}]
     treated, masked_only = [], []
     for seed in range(30):
-        categories = draw_categories(parameters, 200, rng)
-        bases = simulate_sites(tree, parameters, categories, rng)
+        categories = rng.integers(4, size=200)
+        bases = simulated(tree, parameters, categories, rng)
         gaps = rng.random(bases.shape) < np.array([0, 0, 0.1, 0.5])[categories]
-        complete = Analysis.of(Alignment.from_bases(tree.taxa, bases))
-        bases[gaps] = MISSING
-        gappy = Analysis.of(Alignment.from_bases(tree.taxa, bases))
+        complete = Analysis.of(Alignment.from_states(tree.taxa, bases, False))
+        bases[gaps] = NO_STATE
+        gappy = Analysis.of(Alignment.from_states(tree.taxa, bases, False))
         for analysis, p_values in ((gappy, treated), (complete, masked_only)):
-            replicates = simulate_replicates(NativeEngine(), analysis, samples, seed)
-            masked = (np.where(gaps, np.uint8(MISSING), replicate) for replicate in replicates)
+            fitted = Fitted.at(analysis, tree, [parameters], 39)
+            replicates = simulate_replicates(NativeEngine(), fitted, seed)
+            masked = (np.where(gaps, np.uint8(NO_STATE), replicate) for replicate in replicates)
             p_values.append(predictive_tests(bases, masked, statistics)["g93"].p_value)
     assert np.mean(np.array(masked_only) <= 0.05) > 0.7
     assert np.mean(np.array(treated) <= 0.05) <= 0.1
@@ -56,13 +53,14 @@ def test_replicates_keep_gaps_pairs_and_rates_in_their_columns(tree, engine):
     bases = np.zeros((20, 8), dtype=np.uint8)
     bases[:, [0, 2, 5]] = np.arange(20)[:, None] % 4
     bases[:, pairs[:, 1]] = 3 - bases[:, pairs[:, 0]]
-    bases[3, 2] = MISSING
-    analysis = Analysis.of(Alignment.from_bases(tree.taxa, bases), pairs=pairs)
-    chosen = choose_engine(EngineSettings(engine=engine))
-    found = np.array(
-        list(simulate_replicates(chosen, analysis, at_the_truth(tree, parameters, 20), 1))
+    bases[3, 2] = NO_STATE
+    analysis = Analysis.of(
+        Alignment.from_states(tree.taxa, bases, False), Model(doublet=True), pairs=pairs
     )
-    assert ((found == MISSING) == (bases == MISSING)).all()
+    chosen = choose_engine(EngineSettings(engine=engine))
+    fitted = Fitted.at(analysis, tree, [parameters, parameters.of_stems()], 20)
+    found = np.array(list(simulate_replicates(chosen, fitted, 1)))
+    assert ((found == NO_STATE) == (bases == NO_STATE)).all()
     assert (found[:, :, pairs].sum(axis=3) == 3).all()
     varies = (np.ptp(found[:, 4:], axis=1) > 0).mean(axis=0)
     assert (varies[[0, 2, 5]] > 0.8).all()
@@ -82,11 +80,3 @@ def test_the_verdict_allows_for_several_tests(observed, detected):
     dependence = Dependence(tests | {"mi_max": PredictiveTest(observed, replicates)})
     assert dependence.tests["mi_max"].p_value < 0.05
     assert dependence.detected == detected
-    assert "MI max" in dependence.finding("JC")
-    assert ("not detected" in dependence.finding("JC")) != detected
-
-
-@pytest.mark.parametrize(("replicates", "opening"), [(79, "No verdict"), (80, "Dependence")])
-def test_too_few_replicates_give_no_verdict(replicates, opening):
-    tests = dict.fromkeys(TITLES, PredictiveTest(1e6, np.arange(float(replicates))))
-    assert Dependence(tests).finding("JC").startswith(opening)

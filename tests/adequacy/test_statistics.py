@@ -13,26 +13,30 @@ from hypothesis import strategies as st
 from revwrap.adequacy.descriptive import descriptive_statistics
 from revwrap.adequacy.epistasis import MAX_PATTERNS, epistasis_statistics
 from revwrap.adequacy.predictive import PredictiveTest, predictive_tests
-from revwrap.data.alignment import MISSING
+from revwrap.data.alignment import NO_STATE
 from revwrap.data.alignment_files import read_alignment
 from revwrap.errors import InputError
 
 
 def as_bases(*rows):
-    return np.array([["ACGT-".index(symbol) for symbol in row] for row in rows], dtype=np.uint8)
+    return np.array([["ACGT".find(symbol) % 256 for symbol in row] for row in rows], dtype=np.uint8)
 
 
-def random_bases(seed, taxa, sites, missing):
-    """Columns of one to four bases, some of them repeated."""
+def random_bases(seed, taxa, sites, missing, states=4):
+    """Columns of one state or more, some of them repeated."""
     rng = np.random.default_rng(seed)
-    shares = rng.dirichlet(np.full(4, 0.3), size=sites)
-    bases = np.column_stack([rng.choice(4, size=taxa, p=share) for share in shares])
-    bases[rng.random(bases.shape) < missing] = MISSING
+    shares = rng.dirichlet(np.full(states, 0.3), size=sites)
+    bases = np.column_stack([rng.choice(states, size=taxa, p=share) for share in shares])
+    bases[rng.random(bases.shape) < missing] = NO_STATE
     return bases[:, rng.integers(sites, size=sites)].astype(np.uint8)
 
 
+def described(bases):
+    return descriptive_statistics(bases, np.ones(bases.shape[1], dtype=bool))
+
+
 def plain_information(first, second):
-    seen = [(x, y) for x, y in zip(first, second, strict=True) if MISSING not in (x, y)]
+    seen = [(x, y) for x, y in zip(first, second, strict=True) if NO_STATE not in (x, y)]
     left, right = Counter(x for x, _ in seen), Counter(y for _, y in seen)
     return sum(
         count / len(first) * math.log(count * len(seen) / (left[x] * right[y]))
@@ -50,7 +54,7 @@ def plain_information(first, second):
     ],
 )
 def test_reference_values(real_data, name, mi_max, mi_kurtosis, g93):
-    found = epistasis_statistics(read_alignment(real_data / name).bases)
+    found = epistasis_statistics(read_alignment(real_data / name).states)
     expected = {"g93": g93, "mi_max": mi_max, "mi_kurtosis": mi_kurtosis}
     assert found == pytest.approx(expected, abs=1e-8)
 
@@ -60,9 +64,10 @@ def test_reference_values(real_data, name, mi_max, mi_kurtosis, g93):
     taxa=st.sampled_from([2, 5, 32, 63, 64, 65, 128, 200]),
     sites=st.integers(2, 14),
     missing=st.sampled_from([0, 0.1, 0.7]),
+    states=st.sampled_from([2, 4, 20]),
 )
-def test_epistasis_statistics_match_their_definitions(seed, taxa, sites, missing):
-    bases = random_bases(seed, taxa, sites, missing)
+def test_epistasis_statistics_match_their_definitions(seed, taxa, sites, missing, states):
+    bases = random_bases(seed, taxa, sites, missing, states)
     columns = list(map(tuple, bases.T.tolist()))
     information = [plain_information(*pair) for pair in itertools.combinations(columns, 2)]
     kurtosis = scipy.stats.kurtosis(information) if np.ptp(information) > 1e-12 else math.nan
@@ -76,7 +81,7 @@ def test_epistasis_statistics_match_their_definitions(seed, taxa, sites, missing
 def test_degenerate_alignments_give_nan_without_warnings(rows):
     bases = as_bases(*rows)
     assert math.isnan(epistasis_statistics(bases)["mi_kurtosis"])
-    assert math.isnan(descriptive_statistics(bases)["tajima_d"])
+    assert math.isnan(described(bases)["tajima_d"])
 
 
 def test_too_many_patterns_are_refused_at_once():
@@ -92,7 +97,7 @@ def test_descriptive_statistics_match_dendropy_and_scipy():
     differences = [np.sum(a != b) for a, b in itertools.combinations(bases, 2)]
     gc = [(row.count("C") + row.count("G")) / 130 for row in rows.values()]
     table = [[row.count(base) for base in "ACGT"] for row in rows.values()]
-    assert descriptive_statistics(bases) == pytest.approx(
+    assert described(bases) == pytest.approx(
         {
             "invariant_sites": 130 - popgenstat.num_segregating_sites(matrix),
             "segregating_sites": popgenstat.num_segregating_sites(matrix),
@@ -111,12 +116,26 @@ def test_descriptive_statistics_match_dendropy_and_scipy():
 
 
 def test_descriptive_statistics_leave_out_missing_cells():
-    found = descriptive_statistics(as_bases("AC-G", "A--T", "AG-T"))
+    found = described(as_bases("AC-G", "A--T", "AG-T"))
     assert (found["invariant_sites"], found["segregating_sites"]) == (1, 2)
     assert (found["pairwise_differences_min"], found["pairwise_differences_max"]) == (0, 2)
     assert found["watterson_theta"] == pytest.approx(1 + 1 / 1.5)
     assert found["tajima_pi"] == pytest.approx(1 + 2 / 3)
     assert (found["gc_min"], found["gc_max"]) == pytest.approx((0, 2 / 3))
+
+
+def test_a_mixed_alignment_has_each_alphabets_composition_apart():
+    bases, residues = random_bases(1, 12, 90, 0), random_bases(2, 12, 400, 0, states=20)
+    both = np.hstack([bases, residues])
+    found = descriptive_statistics(both, np.arange(490) < 90)
+    tables = [
+        [np.bincount(row, minlength=own.max() + 1) for row in own] for own in (bases, residues)
+    ]
+    chi_square = sum(scipy.stats.chi2_contingency(table).statistic for table in tables)
+    assert found["composition_chi_square"] == pytest.approx(chi_square)
+    assert found["gc_mean"] == pytest.approx(np.isin(bases, (1, 2)).mean())
+    assert found["pairwise_differences_max"] == (both[:, None] != both).sum(axis=2).max()
+    assert "gc_mean" not in descriptive_statistics(residues, np.zeros(400, dtype=bool))
 
 
 def test_p_value_is_the_upper_tail_with_rounding_ties_and_without_undefined_replicates():

@@ -25,7 +25,7 @@ def test_found_pairs_keep_the_files_numbers_and_feed_the_doublet_model(examples,
     for name in ("found_pairs.csv", "found_pairs.dbn"):
         assert sorted((read_structure(tmp_path / "a" / name, whole) + 1).tolist()) == sorted(pairs)
     listing = tmp_path / "a" / "found_pairs.csv"
-    assert f"--structure {listing}" in checked.verdicts()[-1]
+    assert f"doublet+G --structure {truth}" in checked.findings[0].commands[0]
     assert (tmp_path / "a" / "figures" / "pairs.svg").exists()
 
     options["model"] = "doublet+G"

@@ -1,0 +1,133 @@
+"""Whether columns repeat with a period of three, as codon positions do, and in which frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from revwrap.adequacy.bit_sets import state_counts
+from revwrap.adequacy.column_kernels import parsimony_gains
+from revwrap.adequacy.fitted import Fitted, Sites
+from revwrap.adequacy.predictive import PredictiveTest, sequential_test
+from revwrap.data.alignment import NO_STATE
+from revwrap.data.alphabet import NUCLEOTIDES
+from revwrap.data.arrays import Floats
+
+NOT_CODING = -1
+
+_WINDOW = 150  # columns: short enough that a change of frame spoils few windows
+_FEWEST_SITES = 30
+# How far each position's rank by variability lies from the mean in a gene, in standard deviations.
+_EXPECTED = np.array([-0.2, -0.6, 0.8])
+_CHANGE_OF_FRAME = 8.0  # its cost in log-likelihood
+_PREFERENCE = 0.06  # for coding, at each column, so that a gene keeps its less typical stretches
+
+
+@dataclass(frozen=True, eq=False)
+class Codons:
+    """`test` is of the periodicity that the partitions leave unexplained, and `by_part` has each
+    one's share of it. `positions` are 0, 1, 2 or NOT_CODING for each site, explained or not.
+    `changes` counts each site's substitutions by parsimony."""
+
+    test: PredictiveTest
+    by_part: dict[str, PredictiveTest]
+    positions: NDArray[np.int64]
+    changes: NDArray[np.int64]
+    columns: NDArray[np.int64]
+
+    @property
+    def units(self) -> Sites:
+        """A rising number for each site, shared only within a codon."""
+        steps = np.diff(self.columns)
+        same = (self.positions[:-1] >= 0) & (steps > 0) & (np.diff(self.positions) == steps)
+        return np.append(0, np.cumsum(~same))
+
+    @property
+    def genes(self) -> list[tuple[int, int, int]]:
+        """Each stretch in one frame: its first and last columns, and its first codon's first."""
+        frames = np.where(self.positions < 0, -1, (self.columns - self.positions) % 3)
+        stretches = np.split(np.arange(len(frames)), np.flatnonzero(np.diff(frames)) + 1)
+        ends = [(s[0], *self.columns[s[[0, -1]]].tolist()) for s in stretches if frames[s[0]] >= 0]
+        return [(a, b, a + int(-self.positions[site] % 3)) for site, a, b in ends]
+
+
+def find_codons(fitted: Fitted, level: float, rng: np.random.Generator) -> Codons:
+    parents = np.array(fitted.typical[0].tree.binary().parents)
+    states = np.ascontiguousarray(fitted.states)
+    changes = (parsimony_gains(parents, states, NO_STATE)[:-1] != NO_STATE).sum(axis=0)
+    counts = state_counts(states, 4)
+    # Columns that are mostly gaps say more about the alignment than about selection.
+    usable = fitted.holds(NUCLEOTIDES) & (counts.sum(axis=0) >= 0.5 * counts.sum(axis=0).max())
+    features = np.vstack([changes, counts / np.maximum(counts.sum(axis=0), 1)]).T
+    free = [(p.name, p.sites[usable[p.sites]]) for p in fitted.parts if p.alphabet == NUCLEOTIDES]
+    groups = {name: sites for name, sites in free if len(sites) >= _FEWEST_SITES}
+    test, by_part = _periodicity(features, groups, fitted.columns, level, rng)
+    whole, coding = np.flatnonzero(usable), test.p_value <= level
+    if len(fitted.parts) > 1 and not coding and len(whole) >= _FEWEST_SITES:
+        coding = _periodicity(features, {"": whole}, fitted.columns, level, rng)[0].p_value <= level
+    positions = np.full(len(changes), NOT_CODING)
+    if coding:
+        speeds = np.zeros(len(changes))
+        speeds[whole] = _standardised(features[whole])[:, 0]
+        nucleotides = fitted.holds(NUCLEOTIDES)
+        positions[nucleotides] = _positions(speeds[nucleotides], fitted.columns[nucleotides])
+    return Codons(test, by_part, positions, changes, fitted.columns)
+
+
+def _standardised(features: Floats) -> Floats:
+    """The rank by changes counts as much as the four bases' shares together."""
+    values = np.column_stack([rankdata(features[:, 0]), features[:, 1:]])
+    values -= values.mean(axis=0)
+    return values / np.maximum(values.std(axis=0), 1e-9) * [1.0, 0.5, 0.5, 0.5, 0.5]
+
+
+def _periodicity(
+    features: Floats,
+    groups: dict[str, Sites],
+    columns: NDArray[np.int64],
+    level: float,
+    rng: np.random.Generator,
+) -> tuple[PredictiveTest, dict[str, PredictiveTest]]:
+    """The power at period three in each group, against that with the same columns in other places.
+
+    Only neighbours trade places, so that slow and fast regions stay where they are.
+    """
+    values = [_standardised(features[sites]) for sites in groups.values()]
+    waves = [np.exp(2j * np.pi * columns[sites] / 3) for sites in groups.values()]
+
+    def power(values: Floats, waves: NDArray[np.complex128]) -> Floats:
+        windows = np.array_split(np.arange(len(values)), max(1, len(values) // _WINDOW))
+        sums = np.array([waves[:, w[0] : w[-1] + 1] @ values[w] for w in windows])
+        locally, throughout = (np.abs(sums) ** 2).sum(axis=0), np.abs(sums.sum(axis=0)) ** 2
+        excess = (locally.sum(axis=1) / len(values) - 2) * np.sqrt(len(windows))
+        return excess + throughout.sum(axis=1) / len(values) - 2
+
+    def shuffled(count: int) -> Floats:
+        places = [np.arange(len(w)) // 6 + rng.random((count, len(w))) for w in waves]
+        orders = [np.argsort(place, axis=1) for place in places]
+        return np.transpose([power(v, w[o]) for v, w, o in zip(values, waves, orders, strict=True)])
+
+    observed = np.array([power(v, w[None])[0] for v, w in zip(values, waves, strict=True)])
+    return sequential_test(list(groups), observed, shuffled, level)
+
+
+def _positions(speeds: Floats, columns: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The likeliest path through the three frames and no frame, by Viterbi's algorithm."""
+    by_frame = (columns[:, None] - np.arange(3)) % 3
+    for strength in (1.0, 0.5, 0.1):  # a gene that has hardly varied shows its frame only faintly
+        expected = strength * _EXPECTED[by_frame] * (speeds != 0)[:, None]
+        gains = np.pad(expected * speeds[:, None] - expected**2 / 2, ((0, 0), (0, 1)))
+        gains[:, 3] = -_PREFERENCE * strength**2 * (speeds != 0)
+        totals, scores = np.empty_like(gains), np.zeros(4)
+        for site, gain in enumerate(gains):
+            totals[site] = scores = np.maximum(scores, scores.max() - _CHANGE_OF_FRAME) + gain
+        frames = np.empty(len(gains), dtype=np.int64)
+        frame = int(scores.argmax())
+        for site in reversed(range(len(gains))):
+            if totals[site, frame] < totals[site].max() - _CHANGE_OF_FRAME:
+                frame = int(totals[site].argmax())
+            frames[site] = frame
+        if (frames < 3).any():
+            break
+    return np.where(frames < 3, (columns - frames) % 3, NOT_CODING)
