@@ -14,11 +14,12 @@ from processes import REVWRAP, measure
 
 from revwrap.data.alignment import Alignment
 from revwrap.data.parameters import Parameters
-from revwrap.engine import Draw
 from revwrap.likelihood.starting_tree import random_tree
 from revwrap.models.analysis import Analysis
 from revwrap.native.engine import NativeEngine
+from revwrap.native.packing import Packing
 from revwrap.native.run import Run
+from revwrap.runs.simulation import simulate_sites_and_pairs
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "rna.fasta"
 SIZES = ((50, 400), (50, 4000), (50, 20_000), (500, 400), (500, 4000))
@@ -43,18 +44,15 @@ def generation_cost(taxa: int, sites: int) -> None:
     rng = np.random.default_rng(1)
     tree = random_tree(tuple(map(str, range(taxa))), 0.04, rng)
     values = Parameters(np.array([1, 4, 1, 1, 5, 1]), np.array([3, 2, 2, 3]), alpha=0.5)
-    (bases,) = NativeEngine().simulate([Draw(tree, values, sites)], 1)
-    run, patterns = (
-        Run(Analysis.of(Alignment.from_bases(tree.taxa, bases)), 1),
-        np.unique(bases, axis=1),
-    )
+    bases = simulate_sites_and_pairs(NativeEngine(), tree, values, sites, 0, 1)
+    run = Run(Packing(Analysis.of(Alignment.from_bases(tree.taxa, bases))), 1).start()
     run.start_at(tree)
     for _ in range(3):
         run.settle(4, lambda _: None)
     start = time.process_time()
     run.sample(10)
     seconds = (time.process_time() - start) / 10
-    per_cell = 1e9 * seconds / patterns.size
+    per_cell = 1e9 * seconds / run.packing.work
     print(
         f"{taxa} x {sites}: {1000 * seconds:.1f} ms a generation, {per_cell:.0f} ns a distinct cell"
     )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from revwrap.data.chain import Chain
 from revwrap.data.parameters import Parameters
 from revwrap.data.process import Process
+from revwrap.data.tree import TreeSample
 from revwrap.models.analysis import Analysis
 from revwrap.presets import DEFAULT, Preset
 
@@ -61,6 +62,13 @@ class Sampler(Protocol):
 
         The chains are equally long, hold `Analysis.log_columns` and no burn-in, and their trees
         (None if the tree is fixed) have the alignment's taxa in its order.
+        """
+
+    def relearn(self, generations: int, growth: float, missed: Sequence[TreeSample]) -> bool:
+        """Bring in stronger moves, if there are any to bring and they seem worth it.
+
+        Runs of `generations` seem to need `growth` times as many, and did not find the trees in
+        `missed`. If this returns True, all that they have sampled has become burn-in.
         """
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Preset:
     """`rule` judges the runs, which with `paper_margin` go on until well inside the paper's filter.
+    `seeks_peaks` lets a better peak than any run visited block convergence.
 
     `authors_moves` asks RevBayes for the moves, starting points and run lengths of Magee et al.
     The native engine keeps its own moves, with `native_burnin` times its usual burn-in, and first
@@ -21,6 +22,7 @@ class Preset:
     rule: str = "default"
     paper_margin: bool = False
     extends_burnin: bool = True
+    seeks_peaks: bool = True
     authors_moves: bool = False
     native_burnin: float = 1.0
     native_first: int = 1000
@@ -37,6 +39,7 @@ PAPER = Preset(
     rule="paper",
     paper_margin=True,
     extends_burnin=False,
+    seeks_peaks=False,
     authors_moves=True,
     native_burnin=0.5,
     native_first=250,

@@ -1,21 +1,49 @@
 """Progress bars on stderr. Notices go through the `logging` module."""
 
+import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+_FIRST_NOTICE, _LONGEST_SILENCE = 20.0, 600.0  # seconds
+
 console = Console(stderr=True)
+log = logging.getLogger(__name__)
 
 
 @contextmanager
 def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Show a bar in a terminal or notebook; yield a thread-safe `advance(amount)`."""
+    """Yield a thread-safe `advance(amount)`.
+
+    A terminal or notebook shows a bar. Elsewhere long work gives notices, ever further apart.
+    """
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     hidden = not (console.is_terminal or console.is_jupyter)
+    lock, started, due = threading.Lock(), monotonic(), _FIRST_NOTICE
     with Progress(
         *columns, console=console, transient=True, disable=hidden, redirect_stdout=False
     ) as bar:
         task = bar.add_task(description, total=total)
-        yield lambda amount: bar.advance(task, amount)
+
+        def advance(amount: float) -> None:
+            nonlocal due
+            bar.advance(task, amount)
+            with lock:
+                elapsed, done = monotonic() - started, bar.tasks[0].completed
+                if hidden and elapsed > due and 0 < done < total:
+                    due = elapsed + min(elapsed, _LONGEST_SILENCE)
+                    left = duration(elapsed * (total - done) / done)
+                    log.info("%s: %d%%, about %s to go.", description, 100 * done / total, left)
+
+        yield advance
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} seconds"

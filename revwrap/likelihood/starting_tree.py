@@ -1,5 +1,7 @@
 """Trees from which to start a search or a chain."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -70,9 +72,14 @@ def starting_tree(alignment: Alignment, rng: np.random.Generator) -> Tree:
     for _ in range(_CLIMBS):
         climb_by_parsimony(topology, parsimony, rng)
     export_tree(topology, tree.parents, tree.lengths)
+    return with_even_lengths(alignment, tree)
+
+
+def with_even_lengths(alignment: Alignment, tree: Tree) -> Tree:
+    """A binary tree with its parsimony length shared equally among its branches."""
     changes_per_site = (parsimony_length(alignment, tree) + 1) / alignment.sites
-    tree.lengths[:-1] = changes_per_site / (len(tree.lengths) - 1)
-    return tree
+    branches = len(tree.lengths) - 1
+    return replace(tree, lengths=np.append(np.full(branches, changes_per_site / branches), 0.0))
 
 
 def parsimony_length(alignment: Alignment, tree: Tree) -> int:

@@ -6,9 +6,14 @@ import numpy as np
 from numpy.lib.recfunctions import require_fields
 from numpy.typing import NDArray
 
+from revwrap.data.arrays import Floats
+from revwrap.data.tree import TreeSample
+from revwrap.native.adaptation import blend
+from revwrap.native.clades import as_lesson
 from revwrap.native.generation import RECORD
 from revwrap.native.packing import Packing
 from revwrap.native.state import EQUALISES, TIES, VANISHES
+from revwrap.native.target import positions
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -41,16 +46,19 @@ def migrated(old: Arrays, packing: Packing) -> Arrays:
     packed.variables["classes"][jumps == TIES] = held["classes"]
     packed.variables["on"][jumps == EQUALISES] = held["free_frequencies"]
     packed.variables["on"][jumps == VANISHES] = held["use_gamma"]
-    for name in ("independent_chance", "joint_chance", "jumps"):
+    for name in ("joint_chance", "jumps"):
         packed.blocks[name] = held[name]
+    packed.blocks["fitted_chance"] = held["independent_chance"]
     packed.blocks["updates"] = held["parameter_updates"]
     for name in ("branch_rate", "regraft_chance", "reconnect_chance"):
         status[name] = held[name]
     status["typical_changes"] = held["typical_length"] * held["sites"]
     codes = [switches[parameter.role] for parameter in packing.jumping]
+    nothing = as_lesson([TreeSample((), old["parents"][:0], old["lengths"][:0])])._asdict()
     return {
+        **{f"{name}_{number}": array for name, array in nothing.items() for number in (0, 1)},
         **{name: old[name] for name in ("neighbours", "edge_lengths", "parents", "lengths")},
-        **{name: old[name][None] for name in ("centre", "spread", "whitening")},
+        **_proposal(packing, values[:-1], old["lengths"].sum(axis=1)),
         "present_values": values[-1],
         "variables": packed.variables,
         "blocks": packed.blocks,
@@ -58,6 +66,22 @@ def migrated(old: Arrays, packing: Packing) -> Arrays:
         "records": require_fields(records, RECORD),
         "values": values[:-1, : packing.free_entries],
         "switches": np.array(codes, np.int64).reshape(len(codes), len(records)).T,
+    }
+
+
+def _proposal(packing: Packing, values: Floats, lengths: Floats) -> Arrays:
+    """Fitted afresh to the samples, since the coordinates are not those of the old one."""
+    packed, visited = packing.packed(), np.zeros_like(values)
+    for packed.values[:], length, position in zip(values, lengths, visited, strict=True):
+        positions(packed, length or 1.0, position)
+    coordinates = visited[:, packing.setters(0)]
+    rough = np.eye(coordinates.shape[1]) / (1 + packing.analysis.alignment.sites)
+    centre, covariance = blend(coordinates.mean(axis=0), rough, coordinates)
+    spread = np.linalg.cholesky(covariance)
+    return {
+        "centre": centre[None],
+        "spread": spread[None],
+        "whitening": np.linalg.inv(spread)[None],
     }
 
 

@@ -1,5 +1,6 @@
 """A generation of the sampler: a tour of the tree, then moves of the parameters."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 
 from revwrap.data.arrays import Floats
 from revwrap.jit import inner, kernel
-from revwrap.likelihood.topology import export_tree, forget
+from revwrap.likelihood.topology import NOWHERE, export_tree
 from revwrap.native.parameter_moves import ROOM_ROWS, update_parameters
+from revwrap.native.redraw import SURVEY_ROWS, redraw_clades
 from revwrap.native.state import SPEED, STAYS, TIES, State
 from revwrap.native.target import log_prior
 from revwrap.native.tour import tour
@@ -32,6 +34,10 @@ class Samples(NamedTuple):
     switches: NDArray[np.int64]
     parents: NDArray[np.int32]
     lengths: Floats
+
+
+def joined(batches: Sequence[Samples]) -> Samples:
+    return Samples._make(map(np.concatenate, zip(*batches, strict=True)))
 
 
 @inner
@@ -62,9 +68,13 @@ def _record(state: State, samples: Samples, row: int) -> None:
 def advance(state: State, samples: Samples, rng: Generator) -> None:
     """Run a generation from a current state for each row of `samples`, and record it there."""
     status, room = state.status[0], np.empty((ROOM_ROWS, len(state.packed.values)))
-    forget(state.parsimony.facing)
+    width = max(len(state.atlas.keys), len(state.pruning.facing))
+    survey, stamp = np.full((SURVEY_ROWS, width), NOWHERE), np.intp(0)
     for row in range(len(samples.records)):
         if status.free_tree:
-            tour(state.pruning, state.parsimony, status, state.ledger, rng)
+            for _ in range(status.tours):
+                tour(state.pruning, state.parsimony, status, state.ledger, rng)
+            if len(state.atlas.keys):
+                stamp = redraw_clades(state, survey, stamp, rng)
         update_parameters(state, room, rng)
         _record(state, samples, row)

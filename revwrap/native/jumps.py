@@ -1,6 +1,6 @@
 """Reversible jumps between submodels of GTR+G.
 
-Each function changes a variable's submodel, fills its `position`, and returns the log of the whole
+Each function changes a variable's submodel and its values, and returns the log of the whole
 acceptance ratio but for the likelihood.
 """
 
@@ -42,7 +42,7 @@ def _class_mean(variable: Variable, values: Floats, entry: int) -> float:
 
 @inner
 def _reassign(
-    variable: Variable, present: Floats, position: Floats, shares: Floats, rng: Generator
+    variable: Variable, values: Floats, shares: Floats, draws: Floats, rng: Generator
 ) -> float:
     """Move one exchangeability to another class, or to a new one.
 
@@ -51,9 +51,9 @@ def _reassign(
     """
     concentration = math.exp(4.0 * rng.random())
     for i in range(6):
-        position[i] = rng.standard_gamma(concentration)
+        draws[i] = rng.standard_gamma(concentration)
     for i in range(6):
-        shares[i] = present[i] * position[i] / _class_mean(variable, position, i)
+        shares[i] = values[i] * draws[i] / _class_mean(variable, draws, i)
     forward = _log_split_density(variable, shares, concentration)
 
     # Choosing among the classes of the other five, and one new class, is symmetric.
@@ -71,43 +71,38 @@ def _reassign(
     variable.classes[moved] = label
 
     for i in range(6):
-        position[i] = math.log(_class_mean(variable, shares, i) / _class_mean(variable, shares, 5))
+        values[i] = _class_mean(variable, shares, i)
     return _log_split_density(variable, shares, concentration) - forward
 
 
 @inner
 def _switch_frequencies(
-    variable: Variable,
-    present: Floats,
-    sites: float,
-    position: Floats,
-    shares: Floats,
-    rng: Generator,
+    variable: Variable, values: Floats, sites: float, shares: Floats, rng: Generator
 ) -> float:
     """Equal frequencies win only where free ones are near them, so propose free ones there."""
     concentration = 1.0 + sites * 0.25 * rng.random() ** 2
     share_sum, log_sum = 0.0, 0.0
     for i in range(4):
         freed = not variable.on
-        shares[i] = rng.standard_gamma(concentration) if freed else present[i]
+        shares[i] = rng.standard_gamma(concentration) if freed else values[i]
         share_sum, log_sum = share_sum + shares[i], log_sum + math.log(shares[i])
     over_prior = (concentration - 1.0) * (log_sum - 4.0 * math.log(share_sum))
     over_prior += math.lgamma(4.0 * concentration) - 4.0 * math.lgamma(concentration)
     over_prior -= math.lgamma(4.0)
     variable.on = not variable.on
     for i in range(4):
-        position[i] = math.log(shares[i] / shares[3]) if variable.on else 0.0
+        values[i] = shares[i] / share_sum if variable.on else 0.25
     return -over_prior if variable.on else over_prior
 
 
 @inner
-def _switch_gamma(variable: Variable, position: Floats, rng: Generator) -> float:
+def _switch_gamma(variable: Variable, values: Floats, rng: Generator) -> float:
     """While gamma is off its shape follows the prior, so a fresh one is drawn at each switch."""
     uniform = rng.random()
     alpha = (
         -math.log1p(-uniform) if variable.kind == EXPONENTIAL else math.tan(math.pi / 2 * uniform)
     )
-    position[0] = math.log(alpha)
+    values[0] = alpha
     variable.on = not variable.on
     return 0.0
 
@@ -124,14 +119,11 @@ def choose_jumper(packed: Packed, block: Block, rng: Generator) -> int:
 
 @inner
 def propose_jump(
-    variable: Variable, values: Floats, sites: float, position: Floats, room: Floats, rng: Generator
+    variable: Variable, values: Floats, sites: float, shares: Floats, room: Floats, rng: Generator
 ) -> float:
-    present, proposed = (
-        values[variable.start : variable.end],
-        position[variable.start : variable.end],
-    )
+    """`values` are the variable's own. `shares` and `room` are scratch."""
     if variable.jump == TIES:
-        return _reassign(variable, present, proposed, room, rng)
+        return _reassign(variable, values, shares, room, rng)
     if variable.jump == EQUALISES:
-        return _switch_frequencies(variable, present, sites, proposed, room, rng)
-    return _switch_gamma(variable, proposed, rng)
+        return _switch_frequencies(variable, values, sites, shares, rng)
+    return _switch_gamma(variable, values, rng)

@@ -26,6 +26,7 @@ _KINDS = {
     "rate shares": state.SPEED,
 }
 _JUMPS = {"er": state.TIES, "pi": state.EQUALISES, "alpha": state.VANISHES}
+_C_T = 4
 _COMMON_SPEED = Parameter("rate", "rate shares")
 
 
@@ -59,9 +60,21 @@ class Packing:
         number = self.numbers[parameter]
         return slice(self._starts[number], self._starts[number + 1])
 
+    def setters(self, number: int) -> NDArray[np.intp]:
+        """For each of a block's coordinates, an entry that it sets."""
+        parameters = list(self._blocks.values())[number]
+        start, end = self.entries(parameters[0]).start, self.entries(parameters[-1]).stop
+        slots, found = np.unique(self.slots[start:end], return_index=True)
+        return start + found[slots != FIXED]
+
     @property
     def free_entries(self) -> int:
         return sum(parameter.size for parameter in self.parameters if parameter.free)
+
+    @property
+    def work(self) -> float:
+        """A generation's cost, in distinct cells of nucleotides."""
+        return sum(patterns.masks.size * (patterns.states / 4) ** 1.7 for patterns in self.patterns)
 
     @property
     def jumping(self) -> list[Parameter]:
@@ -77,6 +90,7 @@ class Packing:
             variable["kind"] = _KINDS[parameter.prior]
             variable["jump"] = _JUMPS[parameter.role] if parameter.jumps else state.STAYS
             variable["classes"] = parameter.classes or 0
+            variable["filler"] = self._filler(parameter)
             variable["weight"] = self._weights.get(parameter, 0.0)
         blocks = np.zeros(len(self._blocks), BLOCK)
         members = np.zeros((len(blocks), len(uses)), bool)
@@ -86,7 +100,18 @@ class Packing:
             start, end = self._starts[first], self._starts[last]
             members[number] = ((first <= uses) & (uses < last)).any(axis=1)
             size, own_sites = self.slots[start:end].max() + 1, sites[members[number]].sum()
-            blocks[number] = first, last, start, end, size, own_sites, -(-size // 4), 0.75, 0.1, 0
+            blocks[number] = (
+                first,
+                last,
+                start,
+                end,
+                size,
+                own_sites,
+                -(-size // 4),
+                0.85,
+                0.05,
+                0,
+            )
         scores, stale = np.zeros(len(uses)), np.ones(len(uses), bool)
         return Packed(self._first_values.copy(), variables, blocks, uses, members, scores, stale)
 
@@ -104,7 +129,8 @@ class Packing:
             "fixed_rate": self.analysis.priors.branch_rate or 0.0,
             "log_mu_sd": LOG_MU_SD,
             "speeds": len(self._weights),
-            "length_updates": True,
+            "tours": 1,
+            "length_chance": 1.0,
             "interchanges": True,
             "regraft_chance": 0.5,
             "reconnect_chance": 0.5,
@@ -115,7 +141,7 @@ class Packing:
 
     @functools.cached_property
     def slots(self) -> NDArray[np.int64]:
-        """Each free entry's coordinate in its block. A vector's last class stays at 0."""
+        """Each free entry's coordinate in its block. A vector's filler has none."""
         slots = np.full(self._starts[-1], FIXED)
         for parameters in self._blocks.values():
             taken = 0
@@ -124,10 +150,16 @@ class Packing:
                     continue
                 classes = np.array(parameter.classes or range(parameter.size))
                 for label in np.unique(classes):
-                    if parameter.size == 1 or label != classes[-1]:
+                    if parameter.size == 1 or label != classes[self._filler(parameter)]:
                         slots[self.entries(parameter)][classes == label] = taken
                         taken += 1
         return slots
+
+    def _filler(self, parameter: Parameter) -> int:
+        """An element that is seldom small: C-T, or the commonest state."""
+        return (
+            _C_T if parameter.classes else int(self._first_values[self.entries(parameter)].argmax())
+        )
 
     @functools.cached_property
     def _first_values(self) -> Floats:

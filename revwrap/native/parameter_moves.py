@@ -21,6 +21,7 @@ from revwrap.native.target import (
     log_mu_prior,
     make_current,
     take_position,
+    within_range,
 )
 
 ROOM_ROWS = 5
@@ -42,23 +43,24 @@ def _update_block(state: State, number: int, length: float, room: Floats, rng: G
     old, proposed, scratch, kept, kept_classes = room[0], room[1], room[2], room[3], room[4]
     updates = block.updates * status.parameter_effort
     for update in range(updates + block.jumps):
-        find_position(packed, block, length, old)
         for entry in range(block.start, block.end):
-            kept[entry], proposed[entry] = packed.values[entry], old[entry]
+            kept[entry] = packed.values[entry]
         jumping = update >= updates
         jumper = packed.variables[choose_jumper(packed, block, rng) if jumping else block.first]
         kept_on = jumper.on
         for i in range(6):
             kept_classes[i] = jumper.classes[i]
         if jumping:
-            sites = status.power * block.sites
-            log_ratio = propose_jump(jumper, packed.values, sites, proposed, scratch, rng)
+            values = packed.values[jumper.start : jumper.end]
+            log_ratio = propose_jump(jumper, values, status.power * block.sites, scratch, old, rng)
         else:
+            find_position(packed, block, length, old)
             log_ratio = propose_position(
                 packed, state.proposal, number, old, proposed, scratch, rng
             )
             log_ratio -= block_prior(packed, status, block, branches, length)
-        if take_position(packed, status, block, length, proposed):
+            take_position(packed, status, block, length, proposed)
+        if within_range(packed, block):
             log_ratio += 0.0 if jumping else block_prior(packed, status, block, branches, length)
             if accepts(log_ratio + status.power * block_gain(pruning, packed, number), rng):
                 keep_scores(pruning, packed, number)

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from revwrap.jit import inner
 from revwrap.likelihood.parsimony import FAR, FIRST_ROW, NEAR, Parsimony, focus_sets
 from revwrap.likelihood.parts import Pruning
-from revwrap.likelihood.pruning import edge_score, tabulate
+from revwrap.likelihood.pruning import edge_score
 from revwrap.likelihood.rearrangement import move_joint
 from revwrap.likelihood.topology import (
     NOWHERE,
@@ -26,9 +26,6 @@ from revwrap.likelihood.topology import (
 )
 from revwrap.native.edge_moves import (
     accepts,
-    draw_length,
-    fit_length,
-    log_length_density,
     parsimony_strength,
 )
 from revwrap.native.places import (
@@ -40,15 +37,11 @@ from revwrap.native.places import (
     log_weight,
     weigh_moves,
 )
+from revwrap.native.refitting import EARLY, LATE, NEW, OLD, Edges, hurdle, refit
 from revwrap.native.state import Status
 
-# A row of EDGE records: the moved edge, two edges at each end that moves, and the edge that each
+# A row of the ledger holds the moved edge, two edges at each end that moves, and the edge that each
 # end closed when it left.
-Edges = Any
-_OLD, _NEW = 0, 1
-
-_TRUST = 0.75  # an edge is fitted while its neighbours are still guesses
-_EARLY, _LATE = 8.0, 5.0  # the loss of log-likelihood forgiven after one fit, and after all
 
 
 @inner
@@ -61,7 +54,7 @@ def _note_move(
     parsimony: Parsimony, tree: Topology, ledger: Edges, ends: int, rows: Rows, rng: Generator
 ) -> None:
     """Complete the old and the new row of the ledger, given the moved edge."""
-    old, new = ledger[_OLD], ledger[_NEW]
+    old, new = ledger[OLD], ledger[NEW]
     joints = old[0].node, old[0].other
     _note(new[0], joints[0], joints[1])
     for end in range(ends):
@@ -111,24 +104,6 @@ def _transplant(
 
 
 @inner
-def _refit(pruning: Pruning, status: Status, edge: Any, draw: bool, rng: Generator) -> float:
-    """Replace an edge's guess by its length, drawn now or before; return the log density."""
-    tabulate(pruning, edge.node, edge.other)
-    status.refits += 1
-    fit = fit_length(pruning, status, edge.guess, _TRUST)[1]
-    if draw:
-        edge.length = draw_length(fit, rng)
-    set_edge_length(pruning.tree, edge.node, edge.other, edge.length)
-    return log_length_density(fit, edge.length)
-
-
-@inner
-def _hurdle(status: Status, gain: float, allowance: float) -> float:
-    """The log chance of going on after this gain in log-likelihood: hopeless moves end early."""
-    return min(0.0, 0.45 * (status.power * gain + allowance))
-
-
-@inner
 def _guide(
     tree: Topology, status: Status, joint: int, subtree: int, ends: int, luck: tuple[float, float]
 ) -> Guide:
@@ -150,7 +125,7 @@ def regraft(
     rng: Generator,
 ) -> None:
     """Move `joint`, and with two `ends` also `subtree`. Most attempts stay put, at little cost."""
-    tree, old, new, count = pruning.tree, ledger[_OLD], ledger[_NEW], 1 + 3 * ends
+    tree, old, new, count = pruning.tree, ledger[OLD], ledger[NEW], 1 + 3 * ends
     luck = rng.random(), rng.random()
     guide = _guide(tree, status, joint, subtree, ends, luck)
     listed = list_moves(parsimony, tree, guide)
@@ -164,14 +139,16 @@ def regraft(
     _guess_lengths(parsimony, tree, old, new, ends, rows)
     _transplant(pruning, parsimony, new, ends, True)
 
-    forward += _refit(pruning, status, new[0], True, rng)
-    hurdle = _hurdle(status, edge_score(pruning, new[0].length) - status.log_likelihood, _EARLY)
-    if not accepts(hurdle, rng):
+    forward += refit(pruning, status, new[0], True, rng)
+    status.refits += 1
+    early = hurdle(status, edge_score(pruning, new[0].length) - status.log_likelihood, EARLY)
+    if not accepts(early, rng):
         _transplant(pruning, parsimony, old, ends, False)
         return
-    forward += hurdle
+    forward += early
+    status.refits += count - 1
     for row in range(1, count):
-        forward += _refit(pruning, status, new[row], True, rng)
+        forward += refit(pruning, status, new[row], True, rng)
     score = edge_score(pruning, new[count - 1].length)
     gain = score - status.log_likelihood
 
@@ -182,19 +159,20 @@ def regraft(
         find_place(parsimony, listed[0], listed[1], old[3].other, old[4].other),
     )
     found = rows[0] != NOWHERE and (rows[1] != NOWHERE) == (ends == 2)
-    if not (found and accepts(_hurdle(status, gain, _LATE), rng)):
+    if not (found and accepts(hurdle(status, gain, LATE), rng)):
         _transplant(pruning, parsimony, old, ends, False)
         return
-    forward += _hurdle(status, gain, _LATE)
-    backward = _hurdle(status, -gain, _LATE) + log_weight(parsimony, tree, guide, rows)
+    forward += hurdle(status, gain, LATE)
+    backward = hurdle(status, -gain, LATE) + log_weight(parsimony, tree, guide, rows)
     backward -= math.log(weigh_moves(parsimony, tree, guide, listed, math.inf)[0])
     _guess_lengths(parsimony, tree, new, old, ends, rows)
     _transplant(pruning, parsimony, old, ends, True)
+    status.refits += count
     growth = 0.0
     for row in range(count):
-        backward += _refit(pruning, status, old[row], False, rng)
+        backward += refit(pruning, status, old[row], False, rng)
         if row == 0:
-            backward += _hurdle(status, edge_score(pruning, old[0].length) - score, _EARLY)
+            backward += hurdle(status, edge_score(pruning, old[0].length) - score, EARLY)
         growth += new[row].length - old[row].length
     if accepts(status.power * gain - status.branch_rate * growth + backward - forward, rng):
         status.log_likelihood = score

@@ -4,6 +4,7 @@ import json
 import logging
 import time
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.data.writing import replacing
+from revwrap.native.clades import Lesson, Trees, as_lesson, combined
 from revwrap.native.first_layout import is_first_layout, migrated
-from revwrap.native.generation import Samples
+from revwrap.native.generation import Samples, joined
 from revwrap.native.packing import Packing
-from revwrap.native.run import Report, Run
+from revwrap.native.run import EARLY, LATE, Report, Run
+from revwrap.native.scouting import KINDS, scout
+from revwrap.native.state import Atlas
 
 _LEAST_SAMPLES = 2000
 _CHECKPOINT_SECONDS = 20.0
+_LESSON_TREES = 1000
+_BURNIN_FOR_EACH_KIND = 200
+_MOST_SCOUTS = 24
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +35,12 @@ def sampling_interval(generations: int) -> int:
 
 
 class ResumableRun:
-    """Its samples depend on its seed alone, however it is extended or interrupted."""
+    """Its samples depend on the seeds alone, however it is extended or interrupted.
+
+    Burn-in is a series of `lessons`, from which all the runs learn their atlas. The first explores.
+    The second practises with the atlas, and sampling follows. Each later pair turns the samples so
+    far into a lesson, and practises again. `spent` counts the generations of them all.
+    """
 
     def __init__(self, packing: Packing, seed: int, burnin: int, checkpoint: Path | None) -> None:
         self._packing, self._seed, self._checkpoint = packing, seed, checkpoint
@@ -36,13 +48,34 @@ class ResumableRun:
         self._batches: list[Samples] = []
         self._saved: dict[str, NDArray[Any]] = {}
         self._random: Any = None
-        self.generation = -burnin
+        self.lessons: list[Lesson] = []
+        self.generation = self.spent = 0
         if checkpoint is not None and checkpoint.exists():
             self._load(checkpoint)
 
-    def extend(self, generations: int, report: Report) -> Samples:
+    def take_lesson(self, atlas: Atlas, missed: Sequence[Trees], report: Report) -> None:
+        run, windows = self._woken(atlas), LATE if self.lessons else EARLY
+        if self.generation:
+            samples = self.samples(self.generation)
+            step = -(-len(samples.records) // _LESSON_TREES)
+            kept = Samples._make(array[len(array) // 5 :: step] for array in samples)
+            own = as_lesson([kept], spacing=step * sampling_interval(self.generation))
+            self.spent += self.generation
+            self.generation, self._batches = 0, []
+        else:
+            own = as_lesson([run.burn_in(self._burnin, report, windows)])
+            self.spent += sum(round(share * self._burnin) for share in windows)
+        if len(self.lessons) % 2 == 0 and self._packing.free_tree:
+            count = KINDS * (1 + len(self.lessons)) * self._burnin // _BURNIN_FOR_EACH_KIND
+            own = combined(
+                [own, as_lesson([*scout(run, min(count, _MOST_SCOUTS), report), *missed])]
+            )
+        self.lessons.append(own)
+        self._save(run)
+
+    def extend(self, generations: int, atlas: Atlas, report: Report) -> Samples:
         if self.generation < generations:
-            run, saved_at = self._woken(report), time.monotonic()
+            run, saved_at = self._woken(atlas), time.monotonic()
             for batch in run.batches(generations - self.generation, report):
                 self._keep(batch)
                 if self.generation == generations or (
@@ -59,14 +92,13 @@ class ResumableRun:
         wanted = (logged <= generations) & (logged % sampling_interval(generations) == 0)
         return Samples._make(array[wanted] for array in samples)
 
-    def _woken(self, report: Report) -> Run:
+    def _woken(self, atlas: Atlas) -> Run:
         run = Run(self._packing, self._seed)
-        if self._saved:
-            run.restore(self._saved)
-            run.rng.bit_generator.state = self._random
-        else:
-            run.start().burn_in(self._burnin, report)
-            self.generation = 0
+        run.use(atlas)
+        if not self._saved:
+            return run.start()
+        run.restore(self._saved)
+        run.rng.bit_generator.state = self._random
         return run
 
     def _keep(self, batch: Samples) -> None:
@@ -78,28 +110,34 @@ class ResumableRun:
         self._batches.append(Samples._make(array[kept] for array in batch))
 
     def _joined(self) -> Samples:
-        self._batches = [Samples._make(map(np.concatenate, zip(*self._batches, strict=True)))]
+        self._batches = [joined(self._batches)]
         return self._batches[0]
 
     def _save(self, run: Run) -> None:
-        self._saved = {name: array.copy() for name, array in run.changing_arrays().items()}
-        self._random = run.rng.bit_generator.state
-        if self._checkpoint is not None:
-            counters = json.dumps({"generation": self.generation, "random": self._random})
-            arrays = self._saved | self._joined()._asdict()
-            with replacing(self._checkpoint) as scratch:
-                np.savez(scratch, allow_pickle=False, counters=counters, **arrays)
+        self._saved, self._random = run.saved(), run.rng.bit_generator.state
+        if self._checkpoint is None:
+            return
+        counters = {"generation": self.generation, "random": self._random, "spent": self.spent}
+        arrays = self._saved | (self._joined()._asdict() if self.generation else {})
+        for number, lesson in enumerate(self.lessons):
+            arrays |= {f"{name}_{number}": array for name, array in lesson._asdict().items()}
+        with replacing(self._checkpoint) as scratch:
+            np.savez(scratch, allow_pickle=False, counters=json.dumps(counters), **arrays)
 
     def _load(self, checkpoint: Path) -> None:
         try:
             with checkpoint.open("rb") as file:
                 saved = dict(np.load(file))
             counters = json.loads(saved.pop("counters").item())
-            if is_first_layout(saved):
-                saved = migrated(saved, self._packing)
-            samples = Samples._make(saved.pop(name) for name in Samples._fields)
         except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
             log.warning("The checkpoint %s is damaged, so that run starts again.", checkpoint)
             return
-        self._batches, self._saved = [samples], saved
+        if is_first_layout(saved):
+            saved = migrated(saved, self._packing)
         self.generation, self._random = counters["generation"], counters["random"]
+        self.spent = counters.get("spent", self._burnin)
+        if self.generation:
+            self._batches = [Samples._make(saved.pop(name) for name in Samples._fields)]
+        while f"segments_{(number := len(self.lessons))}" in saved:
+            self.lessons.append(Lesson._make(saved.pop(f"{n}_{number}") for n in Lesson._fields))
+        self._saved = saved

@@ -10,19 +10,25 @@ from revwrap.data.arrays import Floats
 from revwrap.data.tree import Tree
 from revwrap.likelihood.parts import allocate
 from revwrap.likelihood.starting_tree import parsimony_sets, starting_tree
-from revwrap.likelihood.topology import import_tree
-from revwrap.native.adaptation import blend, laplace
-from revwrap.native.generation import RECORD, Samples, advance
+from revwrap.likelihood.topology import NOWHERE, import_tree
+from revwrap.native.adaptation import blend, laplace, memories
+from revwrap.native.clades import empty_atlas
+from revwrap.native.generation import RECORD, Samples, advance, joined
 from revwrap.native.packing import Packing
-from revwrap.native.state import EDGE, FIXED, SPEED, STAYS, State
+from revwrap.native.state import EDGE, FIXED, SPEED, STAYS, Atlas, State
 from revwrap.native.target import make_current, move_block, positions
 
 # Cells of the alignment x generations in a call of the kernel, which Ctrl-C cannot interrupt.
 _BATCH_WORK = 4_000_000
 _BURNIN_EFFORT = 3  # times the usual parameter moves, to learn their posterior sooner
 _REFITS_PER_BRANCH = 0.6
+_ENOUGH_TO_JUDGE = 40  # generations
+_FORGETTING = 0.7  # of a block's position, in e-folds a generation
 
 Report = Callable[[float], None]
+Windows = tuple[float, ...]
+EARLY: Windows = (0.02, 0.03, 0.05, 0.1, 0.2)
+LATE: Windows = (0.15, 0.45)
 Saved = Mapping[str, NDArray[Any]]
 
 
@@ -36,7 +42,8 @@ class Run:
             parsimony_sets(self.analysis.alignment),
             packing.packed(),
             packing.proposal(),
-            np.zeros((2, 7), dtype=EDGE),
+            empty_atlas(len(self.analysis.alignment.taxa)),
+            np.zeros((2, 2 * len(self.analysis.alignment.taxa) + 2), dtype=EDGE),
             packing.status(),
         )
         self.status, self.blocks = self.state.status[0], self.state.packed.blocks
@@ -47,8 +54,9 @@ class Run:
         position = self._position()
         for number in np.flatnonzero(self.blocks["size"]):
             size, sites = self.blocks[number][["size", "sites"]]
-            here = position[self._entries(number)] + self.rng.normal(0.0, 0.3, size)
-            self._move(number, here)
+            here, spread = position[self.packing.setters(number)], 0.3
+            while self._move(number, here + self.rng.normal(0.0, spread, size)) == -np.inf:
+                spread *= 0.8
             self._set_proposal(number, here, np.eye(size) / (1 + sites / 20))
         make_current(self.state)
         return self
@@ -80,28 +88,31 @@ class Run:
         return samples
 
     def batches(self, generations: int, report: Report) -> Iterator[Samples]:
-        cells = sum(p.masks.size * (p.states / 4) ** 2 for p in self.packing.patterns)
-        size = max(1, min(1000, int(_BATCH_WORK / cells)))
+        size = max(1, min(1000, int(_BATCH_WORK / self.packing.work)))
         for done in range(0, generations, size):
             yield self.sample(min(size, generations - done))
             report(min(size, generations - done))
 
-    def burn_in(self, generations: int, report: Report) -> None:
-        """Find the peak and tune the moves, which then stay as they are."""
-        self.status["parameter_effort"] = _BURNIN_EFFORT
-        for share in (0.02, 0.03, 0.05, 0.1, 0.25, 0.55):
-            self.settle(round(share * generations), report)
+    def burn_in(self, generations: int, report: Report, windows: Windows = EARLY + LATE) -> Samples:
+        """Find the peak and tune the moves; return the last window's samples.
+
+        `windows` are shares of `generations`. After the late ones the moves stay as they are.
+        """
+        for share in windows:
+            self.status["parameter_effort"] = 1 if share == LATE[-1] else _BURNIN_EFFORT
+            samples = self.settle(round(share * generations), report)
         self.status["parameter_effort"] = 1
-        if self.packing.jumping:
+        if self.packing.jumping and windows != EARLY and not self.blocks["jumps"].any():
             self._start_jumping()
             list(self.batches(generations // 2, lambda _: report(0)))
+        return samples
 
-    def settle(self, generations: int, report: Report) -> None:
-        """Run, keep nothing, and tune the moves to where the run has got to."""
+    def settle(self, generations: int, report: Report) -> Samples:
+        """Run, and tune the moves to where the run has got to."""
         self.status["refits"] = 0
-        visited = []
+        samples, visited = [], []
         for _ in range(generations):
-            self.sample(1)
+            samples.append(self.sample(1))
             visited.append(self._position())
             report(1)
         if self.status["free_tree"]:
@@ -109,12 +120,41 @@ class Run:
         # A short window comes early, when the run may still be climbing.
         recent = np.array(visited[generations // 2 if generations < 30 else 0 :])
         for number in np.flatnonzero((self.blocks["size"] > 0) & (self.blocks["jumps"] == 0)):
-            self._adapt(number, recent[:, self._entries(number)])
+            self._adapt(number, recent[:, self.packing.setters(number)])
             report(0)
         make_current(self.state)
+        return joined(samples)
 
-    def changing_arrays(self) -> dict[str, NDArray[Any]]:
+    def settle_tree_moves(self) -> None:
+        """Tune only the moves of the tree, briefly."""
+        for _ in range(2):
+            self.status["refits"] = 0
+            self.sample(2)
+            self._tune_tree_moves(self.status["refits"] / 2)
+
+    def use(self, atlas: Atlas) -> None:
+        self.state = self.state._replace(atlas=atlas)
+
+    def take_values(self, row: Mapping[str, float]) -> None:
+        """Those in a row of a log. A tree must be taken next."""
+        packed = self.state.packed
+        for parameter in self.analysis.parameters:
+            packed.values[self.packing.entries(parameter)] = parameter.read(row)
+            if parameter.switch and not parameter.classes:
+                packed.variables["on"][self.packing.numbers[parameter]] = row[parameter.switch]
+
+    def lift_short_edges(self) -> None:
+        """An optimiser, or a log's rounding, leaves lengths at which no run would be."""
+        lengths = self.state.pruning.tree.lengths
+        held = self.state.pruning.tree.neighbours != NOWHERE
+        np.maximum(lengths, 0.3 / self.status["sites"], out=lengths, where=held)
+        self.refresh()
+
+    def saved(self) -> dict[str, NDArray[Any]]:
         """With the random state, all that a checkpoint must hold."""
+        return {name: array.copy() for name, array in self._changing_arrays().items()}
+
+    def _changing_arrays(self) -> dict[str, NDArray[Any]]:
         state, tree = self.state, self.state.pruning.tree
         return {
             "neighbours": tree.neighbours,
@@ -127,7 +167,7 @@ class Run:
         }
 
     def restore(self, saved: Saved) -> None:
-        for name, array in self.changing_arrays().items():
+        for name, array in self._changing_arrays().items():
             array[...] = saved.get(name, array)
         self.refresh()
 
@@ -142,13 +182,18 @@ class Run:
     def _adapt(self, number: int, recent: Floats) -> None:
         """Fit a block's proposal to the posterior around some recent samples."""
         position, size = self._position(), recent.shape[1]
-        here = position[self._entries(number)]
+        here = position[self.packing.setters(number)]
+        if self.status["parameter_effort"] == 1 and len(recent) >= _ENOUGH_TO_JUDGE:
+            # A block that its approximation fits badly needs more updates, and others fewer.
+            memory = np.clip(np.quantile(memories(recent), 0.8), 0.05, 0.99)
+            wanted = self.blocks["updates"][number] * _FORGETTING / -np.log(memory)
+            self.blocks["updates"][number] = np.clip(round(wanted), 1 + size // 8, 3 + size)
 
         def density(coordinates: Floats) -> float:
             return self._move(number, coordinates, position)
 
-        steps = np.linalg.norm(self.state.proposal.whitening[number, :size, :size], axis=0) ** -1.0
-        centre, covariance = laplace(density, recent.mean(axis=0), steps)
+        spread = self.state.proposal.spread[number, :size, :size]
+        centre, covariance = laplace(density, recent.mean(axis=0), spread)
         self._set_proposal(number, *blend(centre, covariance, recent))
         # Far from the proposal's centre a run would reject every independent draw.
         density(centre if density(here) < density(centre) - 3 * size else here)
@@ -159,18 +204,12 @@ class Run:
         for block in self.blocks:
             if jumps[block["first"] : block["last"]].any():
                 block["jumps"], block["updates"] = 6, 2 * block["updates"]
-                block["independent_chance"], block["joint_chance"] = 0.0, 0.7
+                block["fitted_chance"], block["joint_chance"] = 0.0, 0.7
 
     def _position(self) -> Floats:
         position = np.zeros(len(self.state.packed.values))
-        positions(self.state, position)
+        positions(self.state.packed, self.state.pruning.tree.lengths.sum() / 2, position)
         return position
-
-    def _entries(self, number: int) -> NDArray[np.intp]:
-        """For each of a block's coordinates, an entry that it sets."""
-        start, end = self.blocks[number][["start", "end"]]
-        slots, first = np.unique(self.packing.slots[start:end], return_index=True)
-        return start + first[slots != FIXED]
 
     def _move(self, number: int, coordinates: Floats, position: Floats | None = None) -> float:
         position = self._position() if position is None else position

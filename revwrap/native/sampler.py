@@ -8,20 +8,26 @@ from pathlib import Path
 from typing import TypeVar
 
 from revwrap.data.chain import Chain
+from revwrap.data.tree import TreeSample
 from revwrap.engine import Sampling, Schedule
 from revwrap.likelihood.parts import storage_bytes
 from revwrap.memory import available_bytes, require_memory
 from revwrap.models.analysis import Analysis
 from revwrap.native.chains import as_chain
+from revwrap.native.clades import combined, empty_atlas, learn_atlas
 from revwrap.native.packing import Packing
 from revwrap.native.resumable import ResumableRun
-from revwrap.native.run import Report
+from revwrap.native.run import EARLY, LATE, Report
+from revwrap.native.state import Atlas
 from revwrap.progress import progress
 
 Outcome = TypeVar("Outcome")
 
 _MEMORY_SHARE = 0.7  # the rest is for samples and their summaries
 _CAP = 200_000
+_COSTLY, _COSTLY_FIRST = 50_000, 500  # past this `Packing.work`, convergence is judged sooner
+_WORTH_RELEARNING, _MOST_RELEARNING = 3.0, 3
+_FADING = 0.2
 
 
 def burnin_for(analysis: Analysis) -> int:
@@ -70,17 +76,58 @@ def saved_chains(analysis: Analysis, folder: Path) -> list[Chain]:
 
 class NativeSampler:
     def __init__(self, analysis: Analysis, sampling: Sampling) -> None:
-        burnin = int(burnin_for(analysis) * sampling.preset.native_burnin)
-        self.schedule = Schedule(burnin, sampling.preset.native_first, _CAP)
         self._packing, folder = Packing(analysis), sampling.folder
+        self._burnin = int(burnin_for(analysis) * sampling.preset.native_burnin)
+        self._first = sampling.preset.native_first
+        if self._packing.work > _COSTLY:
+            self._first = min(self._first, _COSTLY_FIRST)
         self._threads = runs_at_once(self._packing, sampling.cores)
         self._runs = [
-            ResumableRun(self._packing, seed, burnin, folder and folder / f"run_{n}.npz")
+            ResumableRun(self._packing, seed, self._burnin, folder and folder / f"run_{n}.npz")
             for n, seed in enumerate(sampling.seeds, start=1)
         ]
+        self._relearnt = max(0, max(len(run.lessons) for run in self._runs) - 1) // 2
+        self._atlases: dict[int, Atlas] = {}
+
+    @property
+    def schedule(self) -> Schedule:
+        burnin = max(self._burnin, *(run.spent for run in self._runs))
+        return Schedule(burnin, self._first * (2 + self._relearnt) // 2, _CAP)
 
     def extend(self, generations: int) -> list[Chain]:
+        self._take_lessons(())
         to_do = sum(max(0, generations - run.generation) for run in self._runs)
-        jobs = [functools.partial(run.extend, generations) for run in self._runs]
+        atlas = self._atlas(2 + 2 * self._relearnt)
+        jobs = [functools.partial(run.extend, generations, atlas) for run in self._runs]
         found = in_parallel(jobs, self._threads, f"Sampling to generation {generations:,}", to_do)
         return [as_chain(self._packing, samples) for samples in found]
+
+    def relearn(self, generations: int, growth: float, missed: Sequence[TreeSample]) -> bool:
+        """Each time it takes a worse shortfall, since the samples so far are given up."""
+        worthwhile = self._packing.free_tree and growth > _WORTH_RELEARNING * 2**self._relearnt
+        longer_before = any(run.generation > generations for run in self._runs)
+        if not worthwhile or longer_before or self._relearnt == _MOST_RELEARNING:
+            return False
+        self._relearnt += 1
+        self._take_lessons(missed)
+        return True
+
+    def _take_lessons(self, missed: Sequence[TreeSample]) -> None:
+        while (taken := min(len(run.lessons) for run in self._runs)) < 2 + 2 * self._relearnt:
+            atlas, behind = self._atlas(taken), [r for r in self._runs if len(r.lessons) == taken]
+            jobs = [functools.partial(run.take_lesson, atlas, missed) for run in behind]
+            total = len(jobs) * self._burnin * sum(LATE if taken else EARLY)
+            in_parallel(jobs, self._threads, f"Burn-in, part {taken + 1}", total)
+
+    def _atlas(self, count: int) -> Atlas:
+        """From the first lessons of all the runs. Older ones count for less."""
+        if count not in self._atlases:
+            lessons = [combined([run.lessons[n] for run in self._runs]) for n in range(count)]
+            faded = [
+                lesson._replace(weights=lesson.weights * _FADING ** (count - 1 - number))
+                for number, lesson in enumerate(lessons)
+                if lesson.parents.size
+            ]
+            taxa = len(self._packing.analysis.alignment.taxa)
+            self._atlases = {count: learn_atlas(faded) if faded else empty_atlas(taxa)}
+        return self._atlases[count]

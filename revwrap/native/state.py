@@ -31,10 +31,11 @@ STATUS = np.dtype(
         ("log_mu_sd", "f8"),
         ("speeds", "i8"),  # how many are free
         # How much of each move a generation has:
-        ("length_updates", "?"),
+        ("length_chance", "f8"),
         ("interchanges", "?"),
         ("regraft_chance", "f8"),
         ("reconnect_chance", "f8"),
+        ("tours", "i8"),
         ("parameter_effort", "i8"),  # times each block's own number of updates
         # For tuning:
         ("typical_changes", "f8"),  # on an edge
@@ -53,6 +54,7 @@ VARIABLE = np.dtype(
         ("kind", "i8"),
         ("start", "i8"),  # and end, of its entries in `Packed.values`
         ("end", "i8"),
+        ("filler", "i8"),  # the element of a vector whose class takes what the others leave
         ("jump", "i8"),
         ("classes", "i8", 6),  # of exchangeabilities
         ("on", "?"),  # frequencies are free, or rates are gamma
@@ -74,8 +76,8 @@ BLOCK = np.dtype(
         ("size", "i8"),  # free coordinates
         ("sites", "f8"),
         ("updates", "i8"),
-        ("independent_chance", "f8"),
-        ("joint_chance", "f8"),  # the other updates change one coordinate
+        ("fitted_chance", "f8"),  # of a draw from the fitted approximation
+        ("joint_chance", "f8"),  # of a random walk; the other updates change one coordinate
         ("jumps", "i8"),
     ],
     align=True,
@@ -83,15 +85,35 @@ BLOCK = np.dtype(
 
 FIXED = -1
 
-# An edge that a regraft makes or removes: its ends, its length, and where the fit of that starts.
-EDGE = np.dtype([("node", "i8"), ("other", "i8"), ("length", "f8"), ("guess", "f8")], align=True)
+# An edge that a move makes or removes: its ends, the slot that it takes at each, its length, and
+# where the fit of that starts.
+EDGE = np.dtype(
+    [(name, "i8") for name in ("node", "other", "node_slot", "other_slot")]
+    + [("length", "f8"), ("guess", "f8")]
+)
+
+
+class Atlas(NamedTuple):
+    """Clades seen in burn-in, by their sorted `keys`, and the divisions seen of each.
+
+    Those of clade c run from `starts[c]` to `starts[c + 1]`, and it is redrawn `tries[c]` times a
+    generation. A division has its two `halves`, the lesser clade first, its chance of being drawn,
+    and `guesses` of the true lengths above the clade and above each half.
+    """
+
+    taxon_keys: NDArray[np.int64]
+    keys: NDArray[np.int64]
+    starts: NDArray[np.int64]
+    tries: Floats
+    halves: NDArray[np.int64]
+    chances: Floats
+    guesses: Floats
 
 
 class Proposal(NamedTuple):
     """For each block, a normal approximation to the posterior of its coordinates.
 
-    A position has an entry for each of `Packed.values`: the logarithm of a scalar, of a speed times
-    the held tree's length, or of a vector's element over its last; or a share's logit. `slots` gives
+    A position has an entry for each of `Packed.values`; see `target.find_position`. `slots` gives
     the coordinate that sets each entry, or FIXED. `spread` is a square root of the covariance, and
     `whitening` its inverse. Blocks are padded to the largest.
     """
@@ -125,5 +147,6 @@ class State(NamedTuple):
     parsimony: Parsimony
     packed: Packed
     proposal: Proposal
+    atlas: Atlas
     ledger: NDArray[Any]
     status: NDArray[Any]

@@ -25,10 +25,12 @@ from revwrap.native.state import (
     Packed,
     State,
     Status,
+    Variable,
 )
 
-# Beyond this the priors have no mass to speak of, and the rate matrix would lose precision.
-_LARGEST_LOG = 30.0
+# Below this, or above its inverse, the priors have no mass to speak of, and the rate matrix
+# would lose precision.
+_LEAST = 1e-13
 
 
 @inner
@@ -51,38 +53,72 @@ def mean_speed(packed: Packed, status: Status) -> float:
 
 
 @inner
+def tied(variable: Variable, first: int, second: int) -> bool:
+    """Whether two elements of a vector are in one class. Only exchangeabilities have ties."""
+    exchangeabilities = variable.end - variable.start == 6
+    return (
+        variable.classes[first] == variable.classes[second]
+        if exchangeabilities
+        else first == second
+    )
+
+
+@inner
+def _class_size(variable: Variable, element: int) -> int:
+    size = 0
+    for other in range(variable.end - variable.start):
+        size += tied(variable, element, other)
+    return size
+
+
+@inner
 def find_position(packed: Packed, block: Block, length: float, position: Floats) -> None:
-    """Fill the block's entries of a position from its values."""
+    """Fill the block's entries of a position from its values.
+
+    A vector's elements count by their cube roots, which stay near normal when a change is rare or
+    unseen, as logarithms do not. A speed counts by the log of its partition's tree length.
+    """
     for variable in packed.variables[block.first : block.last]:
         for entry in range(variable.start, variable.end):
             value = packed.values[entry]
             if variable.kind == SIMPLEX:
-                value /= packed.values[variable.end - 1]
+                position[entry] = 3.0 * value ** (1.0 / 3.0)
             elif variable.kind == UNIFORM:
-                value /= 1.0 - value
-            elif variable.kind == SPEED:
-                value *= length
-            position[entry] = math.log(value)
+                position[entry] = 4.0 * value
+            else:
+                position[entry] = math.log(value * length if variable.kind == SPEED else value)
 
 
 @inner
-def take_position(packed: Packed, status: Status, block: Block, length: float, at: Floats) -> bool:
-    """Set the block's values from a position; return whether that is within range."""
-    values, within = packed.values, True
+def take_position(packed: Packed, status: Status, block: Block, length: float, at: Floats) -> None:
+    """Set the block's values from a position. They may not be `within_range`."""
+    values = packed.values
     for variable in packed.variables[block.first : block.last]:
-        if variable.kind == SPEED and not status.free_tree:
-            continue
-        divisor = 0.0
+        start = variable.start
+        if variable.kind == SIMPLEX and variable.on:
+            rest = 1.0
+            for i in range(variable.end - start):
+                values[start + i] = (at[start + i] / 3.0) ** 3
+                rest -= 0.0 if tied(variable, i, variable.filler) else values[start + i]
+            for i in range(variable.end - start):
+                if tied(variable, i, variable.filler):
+                    values[start + i] = rest / _class_size(variable, i)
+        elif variable.kind == UNIFORM:
+            values[start] = at[start] / 4.0
+        elif variable.kind == SPEED:
+            values[start] = math.exp(at[start]) / length if status.free_tree else values[start]
+        elif variable.kind != SIMPLEX:
+            values[start] = math.exp(at[start])
+
+
+@inner
+def within_range(packed: Packed, block: Block) -> bool:
+    for variable in packed.variables[block.first : block.last]:
+        most = 1.0 - _LEAST if variable.kind == UNIFORM else 1.0 / _LEAST
         for entry in range(variable.start, variable.end):
-            within = within and abs(at[entry]) < _LARGEST_LOG
-            values[entry] = math.exp(at[entry])
-            divisor += values[entry]
-        if variable.kind != SIMPLEX:
-            share = variable.kind == UNIFORM
-            divisor = divisor + 1.0 if share else length if variable.kind == SPEED else 1.0
-        for entry in range(variable.start, variable.end):
-            values[entry] /= divisor
-    return within
+            if not _LEAST < packed.values[entry] < most:
+                return False
+    return True
 
 
 @inner
@@ -129,11 +165,14 @@ def block_prior(
     for variable in packed.variables[block.first : block.last]:
         value = packed.values[variable.start]
         density += _log_scalar_prior(variable.kind, value)
-        # For tied exchangeabilities the product over all six also brings in their Dirichlet prior.
-        for entry in range(variable.start, variable.end):
-            density += math.log(packed.values[entry])
-        if variable.kind == UNIFORM:
-            density += math.log1p(-value)
+        if variable.kind == SIMPLEX:
+            # A class's total has the prior exponent size - 1, and its cube root adds 2 / 3.
+            for i in range(variable.end - variable.start):
+                lost = 1.0 if tied(variable, i, variable.filler) else 1.0 / 3.0
+                exponent = 1.0 - lost / _class_size(variable, i)
+                density += exponent * math.log(packed.values[variable.start + i])
+        elif variable.kind != UNIFORM:
+            density += math.log(value)
         if variable.kind == SPEED and status.free_tree:
             unit = mean_speed(packed, status)
             scaled = branches + (status.fixed_rate == 0.0) - status.speeds
@@ -193,10 +232,9 @@ def make_current(state: State) -> None:
 
 
 @kernel
-def positions(state: State, out: Floats) -> None:
-    length = held_length(state.pruning.tree)
-    for block in state.packed.blocks:
-        find_position(state.packed, block, length, out)
+def positions(packed: Packed, length: float, out: Floats) -> None:
+    for block in packed.blocks:
+        find_position(packed, block, length, out)
 
 
 @kernel
@@ -208,6 +246,8 @@ def move_block(state: State, number: int, position: Floats) -> float:
     pruning, packed, status = state.pruning, state.packed, state.status[0]
     block, length = packed.blocks[number], held_length(pruning.tree)
     take_position(packed, status, block, length, position)
+    if not within_range(packed, block):
+        return -math.inf
     list_all_joins(pruning)
     gain = block_gain(pruning, packed, number)
     return block_prior(packed, status, block, len(pruning.facing) - 1, length) + status.power * gain

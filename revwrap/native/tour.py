@@ -12,9 +12,10 @@ from revwrap.jit import inner
 from revwrap.likelihood.parsimony import Parsimony, focus_sets
 from revwrap.likelihood.parts import Pruning
 from revwrap.likelihood.rearrangement import start_tour, step
-from revwrap.likelihood.topology import tip_count, withdraw
+from revwrap.likelihood.topology import forget, tip_count, withdraw
 from revwrap.native.edge_moves import interchange, update_length
-from revwrap.native.regraft import Edges, regraft
+from revwrap.native.refitting import Edges
+from revwrap.native.regraft import regraft
 from revwrap.native.state import Status
 
 
@@ -25,10 +26,11 @@ def tour(
     """Take as many steps as there are directed edges."""
     tree = pruning.tree
     tips = tip_count(tree)
+    forget(parsimony.facing)
     node, ahead = start_tour(tree, rng)
     for _ in range(4 * tips - 6):
         focus_sets(parsimony, tree, node, ahead)
-        if status.length_updates and node > ahead:  # once for the two directions
+        if node > ahead and rng.random() < status.length_chance:  # once for the two directions
             update_length(pruning, status, node, ahead, rng)
         else:
             withdraw(tree, pruning.facing, node, ahead)

@@ -1,17 +1,22 @@
 """Statistical proof that the moves keep the posterior. A test fails for 1 seed in 1,000."""
 
+import functools
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from revwrap.data.alignment import Alignment
+from revwrap.data.tree import TreeSample
 from revwrap.engine import Sampling
 from revwrap.likelihood.starting_tree import parsimony_sets
 from revwrap.models.analysis import Priors
 from revwrap.models.model import SCHEMES
 from revwrap.native.chains import as_chain
+from revwrap.native.clades import as_lesson, empty_atlas, learn_atlas
 from revwrap.native.engine import NativeEngine
 from revwrap.native.generation import Samples
+from revwrap.native.scouting import held_from_first_tip
 from revwrap.presets import PAPER
 from revwrap.runs.rescoring import reference_score
 from tests.native.prior_draws import (
@@ -25,21 +30,22 @@ from tests.native.prior_draws import (
 )
 
 NO_MOVES = {
-    "length_updates": False,
+    "length_chance": 0.0,
     "interchanges": False,
     "regraft_chance": 0.0,
     "reconnect_chance": 0.0,
     "parameter_effort": 0,
 }
 MOVES = {
-    "lengths": NO_MOVES | {"length_updates": True},
+    "lengths": NO_MOVES | {"length_chance": 1.0},
     "interchange": NO_MOVES | {"interchanges": True},
     "regraft": NO_MOVES | {"regraft_chance": 1.0},
     "reconnect": NO_MOVES | {"reconnect_chance": 1.0},
-    "independent": NO_MOVES | {"parameter_effort": 2, "independent_chance": 1.0},
-    "joint": NO_MOVES | {"parameter_effort": 2, "independent_chance": 0.0, "joint_chance": 1.0},
-    "single": NO_MOVES | {"parameter_effort": 2, "independent_chance": 0.0, "joint_chance": 0.0},
-    "all": {},
+    "redraw": NO_MOVES | {"atlas": True},
+    "fitted": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 1.0},
+    "joint": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 0.0, "joint_chance": 1.0},
+    "single": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 0.0, "joint_chance": 0.0},
+    "all": {"atlas": True},
 }
 FULL = [("GTR+I+G", 12)]
 THREE = [("HKY+G", 4), ("F81+I", 12), ("K80+G", 30)]
@@ -62,9 +68,22 @@ def misguided_run(analysis, seed):
     return run
 
 
+@functools.cache
+def lopsided_atlas(taxa):
+    """Of random trees with very unequal weights, and lengths that suit no data."""
+    rng = np.random.default_rng(taxa)
+    trees = [draw_tree(taxa, 0.15, rng) for _ in range(25 * taxa)]
+    arrays = (np.array([getattr(tree, name) for tree in trees]) for name in ("parents", "lengths"))
+    lesson = as_lesson([held_from_first_tip(TreeSample(trees[0].taxa, *arrays))])
+    atlas = learn_atlas([lesson._replace(weights=rng.lognormal(0, 2, len(trees)))])
+    return atlas._replace(tries=1.5 * (np.diff(atlas.starts) > 1))
+
+
 def choose_moves(run, moves):
-    for name, value in moves.items():
-        (run.blocks if name in run.blocks.dtype.names else run.status)[name] = value
+    taxa = len(run.analysis.alignment.taxa)
+    run.use(lopsided_atlas(taxa) if moves.get("atlas") and taxa < 20 else empty_atlas(taxa))
+    for name in moves.keys() - {"atlas"}:
+        (run.blocks if name in run.blocks.dtype.names else run.status)[name] = moves[name]
 
 
 def last_sample(run, draw, moves, generations):
@@ -101,7 +120,9 @@ def stacked_parents(run, draws):
     return np.concatenate([last_sample(run, draw, NO_MOVES, 1)[3] for draw in draws])
 
 
-@pytest.mark.parametrize("move", ["lengths", "interchange", "regraft", "reconnect", "all"])
+@pytest.mark.parametrize(
+    "move", ["lengths", "interchange", "regraft", "reconnect", "redraw", "all"]
+)
 def test_each_move_keeps_the_posterior(move, effort):
     """The draw that made the data is an exact posterior draw, and must stay one when moved."""
     rng = np.random.default_rng(2)

@@ -1,0 +1,126 @@
+"""Learning, from trees seen in burn-in, the ways in which each clade divides."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from revwrap.data.arrays import Floats
+from revwrap.native.state import Atlas
+
+_FLATTENING, _FOCUS = 0.5, 1.0
+_LAG = 5  # generations: a clade that is remembered for longer is slow
+_MOST_TRIES = 2.0  # at one clade in a generation
+_TRIES_PER_TAXON = 0.15  # that would change the tree, in a generation
+
+
+class Lesson(NamedTuple):
+    """Trees as `export_tree` holds them, and how much each counts.
+
+    Those of one stretch of one chain share a `segment`, and lie `spacing` generations apart.
+    """
+
+    parents: NDArray[np.int32]
+    lengths: Floats
+    segments: NDArray[np.int64]
+    weights: Floats
+    spacing: NDArray[np.int64]
+
+
+class Trees(Protocol):
+    @property
+    def parents(self) -> NDArray[np.int32]: ...
+
+    @property
+    def lengths(self) -> Floats: ...
+
+
+def as_lesson(segments: Sequence[Trees], weight: float = 1.0, spacing: int = 1) -> Lesson:
+    numbers = np.repeat(np.arange(len(segments)), [len(trees.parents) for trees in segments])
+    parents = np.concatenate([trees.parents for trees in segments])
+    lengths = np.concatenate([trees.lengths for trees in segments])
+    return Lesson(parents, lengths, numbers, np.full(len(parents), weight), np.array(spacing))
+
+
+def combined(lessons: Sequence[Lesson]) -> Lesson:
+    """The same lesson of several runs, as one."""
+    parents, lengths, segments, weights, spacings = zip(*lessons, strict=True)
+    apart = [own * len(lessons) + number for number, own in enumerate(segments)]
+    return Lesson(
+        np.concatenate(parents),
+        np.concatenate(lengths),
+        np.concatenate(apart),
+        np.concatenate(weights),
+        max(spacings),
+    )
+
+
+def taxon_keys(taxa: int) -> NDArray[np.int64]:
+    """A clade's key is the exclusive or of its taxa's."""
+    return np.random.default_rng(0).integers(2**63, size=taxa)
+
+
+def empty_atlas(taxa: int) -> Atlas:
+    none, nothing = np.zeros(0, np.int64), np.zeros(0)
+    return Atlas(
+        taxon_keys(taxa), none, none, nothing, none.reshape(0, 2), nothing, nothing.reshape(0, 3)
+    )
+
+
+def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
+    """Rare divisions are proposed more often than they were seen, so that runs can reach them."""
+    parents, lengths, weights = (
+        np.concatenate([getattr(lesson, name) for lesson in lessons])
+        for name in ("parents", "lengths", "weights")
+    )
+    tips, rows = parents.shape[1] // 2 + 1, np.arange(len(parents))[:, None, None]
+    keys, clades = np.unique(_clade_keys(parents), return_inverse=True)
+    # Sorted by parent, after the first tip, come the two children of each inner node in turn.
+    children = 1 + np.argsort(parents[:, 1:-1], axis=1, kind="stable").reshape(len(parents), -1, 2)
+    children = np.take_along_axis(children, np.argsort(clades[rows, children], axis=2), axis=2)
+    below = clades[rows, children].reshape(-1, 2)
+    seen = clades[:, tips:].ravel() * len(keys) + below[:, 0]
+    distinct, first, which = np.unique(seen, return_index=True, return_inverse=True)
+    owners, each = distinct // len(keys), np.repeat(weights, tips - 2)
+    counts = np.bincount(which, each)
+    stems = np.column_stack([lengths[:, tips:-1], lengths[:, 0]])
+    spans = np.column_stack([stems.ravel(), lengths[rows, children].reshape(-1, 2)])
+    guesses = np.column_stack([np.bincount(which, each * span) / counts for span in spans.T])
+
+    by_lesson = np.split(clades, np.cumsum([len(lesson.parents) for lesson in lessons])[:-1])
+    memories = [_memory(*both, len(keys)) for both in zip(lessons, by_lesson, strict=True)]
+    memory = np.max(memories, axis=0)[below[first]].max(axis=1)
+    shares = counts / np.bincount(owners, counts)[owners]
+    chances = shares ** (1 - _FLATTENING * memory)
+    chances /= np.bincount(owners, chances)[owners]
+    slowness = (memory / (1.1 - memory)) ** _FOCUS
+    tries = np.bincount(owners, np.sqrt(shares * (1 - shares)) * chances * slowness, len(keys))
+    changing = np.sum(tries[owners] * (1 - chances) * counts) / weights.sum()
+    tries *= min(_MOST_TRIES, _TRIES_PER_TAXON * tips / max(changing, 1e-9))
+    starts = np.searchsorted(owners, np.arange(len(keys) + 1))
+    tries[(np.diff(starts) < 2) | (tries < 0.01)] = 0.0
+    return Atlas(taxon_keys(tips), keys, starts, tries, below[first], chances, guesses)
+
+
+def _clade_keys(parents: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Of each node. The root's clade is every taxon but the first."""
+    tips, rows = parents.shape[1] // 2 + 1, np.arange(len(parents))
+    keys = np.zeros(parents.shape, np.int64)
+    keys[:, :tips] = taxon_keys(tips)
+    for node in range(1, parents.shape[1] - 1):
+        keys[rows, parents[:, node]] ^= keys[:, node]
+    return keys
+
+
+def _memory(lesson: Lesson, clades: NDArray[np.intp], count: int) -> Floats:
+    """Each clade's autocorrelation over _LAG generations, about its frequency in all segments."""
+    lag = max(1, _LAG // int(lesson.spacing))
+    later = np.flatnonzero(lesson.segments[lag:] == lesson.segments[:-lag]) + lag
+    both = np.sort(np.hstack([clades[later - lag], clades[later]]), axis=1)
+    kept = np.bincount(both[:, 1:][both[:, 1:] == both[:, :-1]], minlength=count)
+    present = np.bincount(both.ravel(), minlength=count) / 2
+    changes, expected = present - kept, present * (1 - present / max(1, len(later)))
+    return np.clip((expected - changes) / (expected + 1.0), 0.0, 1.0) ** (
+        _LAG / (lag * int(lesson.spacing))
+    )

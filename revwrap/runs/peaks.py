@@ -1,0 +1,70 @@
+"""Peaks that keep runs apart, or that they all missed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from revwrap.data.chain import Chain
+from revwrap.data.splits import Splits, find_splits
+from revwrap.data.tree import TreeSample
+from revwrap.models.analysis import Analysis
+from revwrap.runs.samples import spaced_samples
+
+_PROBES = 4
+_KNOWN_TREES = 100  # of each run
+_UNSEEN, _DISPUTED = 0.02, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class MissedPeak:
+    """Trees on the peak, and the taxa that it places otherwise than the runs do."""
+
+    trees: list[TreeSample]
+    taxa: list[str]
+
+
+def missed_peak(analysis: Analysis, chains: Sequence[Chain], seed: int) -> MissedPeak | None:
+    """A peak with more of the posterior than the runs have seen, if a search finds one.
+
+    Independent probes must each reach it, and spend most of their time there.
+    """
+    from revwrap.native.packing import Packing
+    from revwrap.native.scouting import probe
+
+    runs = [chain.trees for chain in chains if chain.trees]
+    if not runs:
+        return None
+    states = [(s.tree, s.logged) for s in spaced_samples(analysis, chains, _PROBES)]
+    known = [run.take(slice(None, None, max(1, len(run) // _KNOWN_TREES))) for run in runs]
+    found = probe(Packing(analysis), states, known, seed)
+    probes = [TreeSample(runs[0].taxa, samples.parents, samples.lengths) for samples in found]
+    splits = find_splits([*runs, *probes])
+    theirs, ours = np.split(splits.frequencies, [len(runs)])
+    new = (theirs.mean(axis=0) < _UNSEEN) & (ours.mean(axis=0) > 0.5) & (ours.min(axis=0) > 0)
+    if not new.any():
+        return None
+    return MissedPeak(probes, _moved_taxa(splits, new, theirs.mean(0) - ours.mean(0) > _DISPUTED))
+
+
+def disputed_taxa(chains: Sequence[Chain]) -> list[str]:
+    """Those whose places differ between the two runs that differ most."""
+    runs = [chain.trees for chain in chains if chain.trees]
+    if len(runs) < 2:
+        return []
+    splits = find_splits(runs)
+    frequencies = splits.frequencies
+    worst = frequencies[:, np.ptp(frequencies, axis=0).argmax()]
+    excess = frequencies[worst.argmax()] - frequencies[worst.argmin()]
+    return _moved_taxa(splits, excess > _DISPUTED, excess < -_DISPUTED)
+
+
+def _moved_taxa(splits: Splits, gained: np.ndarray, lost: np.ndarray) -> list[str]:
+    """The fewest taxa that turn each gained split into a lost one, the most often moved first."""
+    others, moved = splits.sides(np.flatnonzero(lost)), Counter[int]()
+    for side in splits.sides(np.flatnonzero(gained)) if len(others) else ():
+        differences = np.vstack([others != side, others == side])
+        tips = np.flatnonzero(differences[differences.sum(axis=1).argmin()])
+        moved.update(dict.fromkeys(tips.tolist(), len(side) // len(tips)))
+    return [splits.taxa[tip] for tip, _ in moved.most_common()]
