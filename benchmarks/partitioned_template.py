@@ -43,7 +43,7 @@ from revwrap.revbayes.standalone import SCRIPT, script_files
 
 OUTGROUP = "Galeopterus_variegatus"
 TUNING_SHARE = 0.25
-GENERATIONS = {"tutorial": 1200, "ours": 1600}
+GENERATIONS = {"tutorial": 1400, "ours": 1600}
 STARTING_TREE = """start <- readTrees("start.tre", treetype="non-clock")[1]
 topology.setValue(start)
 for (i in 1:n_branches) { bl[i].setValue(start.branchLength(i)) }
@@ -91,7 +91,9 @@ def model_script(name: str, analysis: Analysis, tutorial: Path, folder: Path) ->
     for theirs, ours in {"dnUniform(0,1E8)": "dnHalfCauchy(0,1)", "rep(10.0,": "rep(1.0,"}.items():
         assert theirs in script
         script = script.replace(theirs, ours)
-    return script, "er, pi, alpha, pinvar, part_rate"
+    # A whole vector of simplexes is logged with too few names.
+    simplexes = (f"{name}[{i}]" for name in ("er", "pi") for i in range(1, 5))
+    return script, ", ".join([*simplexes, "alpha", "pinvar", "part_rate"])
 
 
 def run(name: str, analysis: Analysis, tutorial: Path, start: Chain, seed: int, top: Path) -> None:

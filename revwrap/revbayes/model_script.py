@@ -67,7 +67,7 @@ def model_context(
         "priors": analysis.priors,
         "files": files,
         "preset": preset,
-        "weights": move_weights(preset, len(analysis.pairs) > 0),
+        "weights": move_weights(preset, len(analysis.pairs) > 0, len(analysis.subsets) > 1),
         "constants": constants,
         "linked": linked,
         "groups": groups,
@@ -116,7 +116,8 @@ def _groups(
         by_subset[partition.subset].append(partition)
     alike: dict[object, list[Subset]] = defaultdict(list)
     for subset, partitions in by_subset.items():
-        alike[subset.model, *(partition in files.data for partition in partitions)].append(subset)
+        kinds = (partition in files.data and files.type_of(partition) for partition in partitions)
+        alike[subset.model, *kinds].append(subset)
     before = 0
     for number, subsets in enumerate(alike.values(), 1):
         tag = str(number) * (len(alike) > 1)
@@ -124,7 +125,7 @@ def _groups(
             Member(subset, by_subset[subset], tag + f"[{i}]" * (len(subsets) > 1))
             for i, subset in enumerate(subsets, 1)
         ]
-        weights = move_weights(preset, subsets[0].model.doublet)
+        weights = move_weights(preset, subsets[0].model.doublet, len(by_subset) > 1)
         group = Group(members, tag, before, [], {}, {}, weights)
         free = [parameter for parameter in _sampled(members[0]) if parameter.role != "rate"]
         suffixes = {str(p.role): linked.get(p, group.suffix) for p in free}

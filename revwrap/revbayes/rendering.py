@@ -11,11 +11,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from revwrap.data.alphabet import AMINO_ACIDS, DOUBLETS, NUCLEOTIDES
 from revwrap.errors import InputError
 from revwrap.models.analysis import LOG_MU_SD
 from revwrap.models.model import SCHEMES
-from revwrap.models.rates import GAMMA_CATEGORIES
+from revwrap.models.rates import GAMMA_CATEGORIES, gamma_rates
 
 
 def rev_literal(value: object) -> str:
@@ -64,7 +63,7 @@ def environment(*folders: Path) -> jinja2.Environment:
         LOG_MU_SD=LOG_MU_SD,
         GAMMA_CATEGORIES=GAMMA_CATEGORIES,
         SCHEMES=SCHEMES,
-        REV_TYPES={NUCLEOTIDES: "DNA", AMINO_ACIDS: "AA", DOUBLETS: "Standard"},
+        gamma_rates=gamma_rates,
     )
     return templates
 

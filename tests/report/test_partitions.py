@@ -90,7 +90,8 @@ def test_the_methods_say_what_is_shared_and_name_only_the_priors_in_use():
 def test_a_partitioned_run_is_reported_and_reloaded(engine, tmp_path):
     analysis = partitioned("doublet+G", "LG", "RJ+G")
     write_nexus(analysis.alignment, tmp_path / "a.nex")
-    parts = [Part(subset.name, subset.sites, subset.model.name) for subset in analysis.subsets]
+    names = ["18S rRNA", "cox-1", "it's"]
+    parts = [Part(n, s.sites, s.model.name) for n, s in zip(names, analysis.subsets, strict=True)]
     (tmp_path / "p.nex").write_text(format_partitions(parts))
     options = {"partitions": tmp_path / "p.nex", "structure": analysis.pairs, "engine": engine}
     result = revwrap.infer(
@@ -98,12 +99,12 @@ def test_a_partitioned_run_is_reported_and_reloaded(engine, tmp_path):
     )
     found = json.loads(result.to_json())
     assert [(own["name"], own["model"], own["pairs"]) for own in found["partitions"]] == [
-        ("COX 1", "doublet+G", 4),
-        ("cox_1", "LG", 0),
-        ('"3rd"', "RJ+G", 0),
+        ("18S rRNA", "doublet+G", 4),
+        ("cox-1", "LG", 0),
+        ("it's", "RJ+G", 0),
     ]
-    assert found["partitions"][1]["rate"] == pytest.approx(result.samples["rate_cox_1_2"].median())
-    assert "In COX 1, d = " in repr(result)
+    assert found["partitions"][1]["rate"] == pytest.approx(result.samples["rate_cox_1"].median())
+    assert "In 18S rRNA, d = " in repr(result)
     assert {"partitions.svg", "doublets.svg"} <= {p.name for p in result.folder.glob("figures/*")}
     reloaded = revwrap.load_run(result.folder)
     medians = ["rate", "alpha"]

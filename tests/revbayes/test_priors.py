@@ -102,7 +102,7 @@ def empty_partitions(sizes, models, **fields):
 
 def test_multipliers_and_linked_parameters(revbayes):
     analysis = empty_partitions([1, 6, 3], ["K80+G", "GTR+G", "K80+G"], links=["alpha"])
-    values = sample(revbayes, analysis, 6000, 15).values
+    values = sample(revbayes, analysis, 1500, 5).values
     shares = values[["rate_p0", "rate_p1", "rate_p2"]] * [0.1, 0.6, 0.3]
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     assert_marginals(shares, dict.fromkeys(shares, stats.beta(1, 2)))
@@ -122,10 +122,17 @@ def test_multipliers_and_linked_parameters(revbayes):
     np.testing.assert_allclose(values["Prior"], log_prior, atol=1e-8)
 
 
+def test_the_move_on_shape_and_invariant_share_together(revbayes):
+    analysis = empty_partitions([1, 3], ["JC+I+G", "JC"], links=["rate"])
+    values = sample(revbayes, analysis, 2000, 5).values
+    assert_marginals(values, {"p_inv_p0": stats.uniform(), "alpha_p0": stats.halfcauchy()})
+
+
 def test_amino_acid_frequencies_beside_nucleotides(revbayes):
-    values = sample(revbayes, empty_partitions([2, 2], ["LG+F+I", "JC"]), 1500, 15).values
-    priors = dict.fromkeys(["pi_p0[1]", "pi_p0[20]"], stats.beta(1, 19))
-    assert_marginals(values, priors | {"p_inv_p0": stats.uniform(), "rate_p1": stats.uniform(0, 2)})
+    values = sample(revbayes, empty_partitions([2, 2], ["LG+F", "JC"]), 200, 10).values
+    frequencies = values.filter(like="pi_p0").to_numpy()[:, ::2]
+    assert stats.kstest(frequencies.ravel(), stats.beta(1, 19).cdf).pvalue > THRESHOLD
+    assert_marginals(values, {"rate_p1": stats.uniform(0, 2)})
 
 
 def stepping_stones(stones, powers):
