@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from revwrap.progress import progress
+from revwrap.progress import duration, progress
 
 _SECONDS_TO_JUDGE = 8
 _LONG_SECONDS = 180
@@ -34,19 +34,11 @@ def forecast(
                     return
                 left = elapsed * (total - done) / done
                 told = spent + elapsed + left > _LONG_SECONDS and left > _LONG_SECONDS / 4
-                if told:
+                if told and alternative:
                     log.info(
-                        "RevBayes has about %s to go on %s.%s",
+                        "RevBayes has about %s to go. `--engine native` runs the same analysis "
+                        "much faster.",
                         duration(left),
-                        task,
-                        " `--engine native` runs the same analysis much faster." * alternative,
                     )
 
         yield advance
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} seconds"

@@ -31,7 +31,11 @@ def move_weights(preset: Preset, doublets: bool, partitioned: bool) -> Weights:
         if doublets:
             return Weights(er=(2, 1), pi=(1, 1))
         # The slowest of many parameters sets the pace, and a move costs only its own partition.
-        return Weights((6, 4), (3, 3), alpha=2, p_inv=1.5, ridge=2, nni=3.0) if partitioned else Weights()
+        return (
+            Weights((6, 4), (3, 3), alpha=2, p_inv=1.5, ridge=2, nni=3.0)
+            if partitioned
+            else Weights()
+        )
     if doublets:
         return Weights(er=(1, 1), pi=(1, 1), df=(4, 4), d=4, mu=2.5)
     return Weights(er=(3, 1.5), pi=(2, 1), alpha=2, mu=2.5)

@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 
 from revwrap.data.chain import PROBABILITIES, Chain
 from revwrap.data.logs import read_chains
+from revwrap.data.tree import TreeSample
 from revwrap.data.tree_traces import reorder_tips
 from revwrap.data.writing import write_text
 from revwrap.engine import Sampling, Schedule
@@ -59,6 +60,10 @@ class RevBayesSampler:
             self._take_turns(target, launcher, advance)
         self._seconds += time.monotonic() - started
         return [_read(self._analysis, run.log, self._plan.burnin, target) for run in self._runs]
+
+    def relearn(self, generations: int, growth: float, missed: Sequence[TreeSample]) -> bool:
+        """RevBayes's moves learn nothing after burn-in."""
+        return False
 
     def _take_turns(
         self, target: int, launcher: Launcher, advance: Callable[[float], None]

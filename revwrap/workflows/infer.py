@@ -12,7 +12,6 @@ from typing import Any
 import pandas as pd
 
 from revwrap.data.tree import TreeSample
-from revwrap.diagnostics.convergence import assess
 from revwrap.diagnostics.summary_tree import SummaryTree
 from revwrap.engine import Engine
 from revwrap.errors import RevwrapError
@@ -38,7 +37,7 @@ from revwrap.runs.derived import (
 )
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import OutputFolder, claim_folder
-from revwrap.runs.posterior import Enough, Posterior, RunHistory, sample_posterior
+from revwrap.runs.posterior import Enough, Posterior, RunHistory, judge, sample_posterior
 from revwrap.runs.record import analysis_settings, load_finished_run, save_analysis, save_chains
 from revwrap.runs.rescoring import rescore
 from revwrap.settings import (
@@ -271,6 +270,6 @@ def load_run(folder: PathSource) -> Inference:
     """Read back a folder that `check` or `infer` wrote."""
     record, analysis, chains = load_finished_run(Path(folder))
     history = RunHistory(**record["sampling"] | {"seeds": tuple(record["sampling"]["seeds"])})
-    convergence = assess(chains, record["settings"]["preset"] or "default")
+    convergence = judge(chains, record["settings"]["preset"] or "default", history)
     posterior = Posterior(analysis, chains, convergence, history)
     return Inference(posterior, Path(folder), record["seed"], record["confirmation"])
