@@ -121,10 +121,16 @@ def _score_part(
             right = vectors[k, i] / frequencies[i]
             for j in range(states):
                 projectors[k, _tiled(states, i, j)] = right * vectors[k, j]
-    moved, matrices = np.dot(changes, projectors), np.empty(edges * entries, dtype=np.float32)
+    # In one piece, which the allocator keeps for the next call instead of mapping it afresh.
+    count, tips = edges * entries, (len(children) + 3) * states * WIDTH
+    messages = edges * message_size(states) + 2 * len(rates) * WIDTH
+    room = np.empty(count + (count + tips + messages) // 2)
+    moved, rest = room[:count].reshape(edges, entries), room[count:].view(np.float32)
+    np.dot(changes, projectors, moved)
     for edge in range(edges):
         for entry in range(entries):
-            matrices[edge * entries + entry] = max(moved[edge, entry] + identity[entry], FLOOR)
+            rest[edge * entries + entry] = max(moved[edge, entry] + identity[entry], FLOOR)
+            moved[edge, entry] = 0.0
 
     trip = Trip(
         children,
@@ -132,10 +138,10 @@ def _score_part(
         len(rates),
         p_invariant,
         singles,
-        matrices,
-        np.empty((len(children) + 3) * states * WIDTH, dtype=np.float32),
-        np.empty(edges * message_size(states) + 2 * len(rates) * WIDTH, dtype=np.float32),
-        np.zeros(edges * entries),
+        rest[:count],
+        rest[count : count + tips],
+        rest[count + tips :],
+        room[:count],
         np.zeros((states + 1) * WIDTH),
     )
     masks, weights = sites.masks[part[1] : part[2]], sites.weights[part[1] * WIDTH :]

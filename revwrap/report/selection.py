@@ -186,8 +186,8 @@ def _tree_section(
     if splits is None:
         return Section("Tree", [plot])
     blocks: list[Block | Plot] = [
-        "Round 1 is on the neighbour-joining tree, and each later one on the tree that a search "
-        "found under the winner before.",
+        "Round 1 is on the first tree, and each later one on the tree that a search found under "
+        "the winner before.",
         rounds_table(rounds),
         plot,
     ]
@@ -209,7 +209,11 @@ def selection_methods(rounds: Sequence[Choice], searched: bool, seed: int) -> st
     choice = rounds[-1]
     alignment = choice.alignment
     protein = alignment.protein.any()
-    distances = "Poisson distances" if protein else "LogDet distances (Lake 1994)"
+    distances = (
+        "Poisson distances, and improved by maximum likelihood"
+        if protein
+        else "LogDet distances (Lake 1994)"
+    )
     frequencies = (
         "taking the observed frequencies for +F" if protein else "and any unequal base frequencies"
     )

@@ -19,7 +19,11 @@ from revwrap.selection.fitter_pool import FitterPool
 from revwrap.selection.fitting import Fit, Fitter
 from revwrap.selection.nesting import is_nested
 from revwrap.selection.subset_data import SubsetData
-from revwrap.selection.subset_models import fit_subset
+from revwrap.selection.subset_models import fit_subset, score_subset
+
+# A table that is this far behind in log-likelihood is fitted with the looser tolerance.
+_HOPELESS = 100.0
+_ROUGHLY = 0.02
 
 
 def candidate_models(all_schemes: bool = False) -> list[Model]:
@@ -46,8 +50,8 @@ def _forms(model: Model) -> list[Model]:
 def fit_models(pool: FitterPool, topology: Tree, models: Sequence[Model]) -> dict[Model, Fit]:
     """Fit the smaller models first, and start each from the best that is nested in it.
 
-    One with no submodel borrows the lengths of the best so far. So does a table's with gamma,
-    since those hardly depend on the table, and it is then checked against its submodels.
+    One with no submodel borrows the lengths of the best so far. So does each later table, from
+    the same form of another, since lengths and curvature hardly depend on the table.
     """
     fits = [pool.first.fit(models[0], pool.first.rough_fit(topology))]
 
@@ -56,7 +60,9 @@ def fit_models(pool: FitterPool, topology: Tree, models: Sequence[Model]) -> dic
         if nested is None or model.table:
             like = (fit for fit in fits if _variation(fit.model) == _variation(model))
             if lender := next(like, None if nested else fits[0]):
-                found = fitter.fit(model, replace(lender, log_likelihood=-math.inf))
+                found = fitter.fit(model, replace(lender, log_likelihood=-math.inf), _ROUGHLY)
+                if found.log_likelihood > fits[0].log_likelihood - _HOPELESS:
+                    found = fitter.fit(model, found)
                 if nested is None or found.log_likelihood >= nested.log_likelihood:
                     return found
         return fitter.fit(model, nested or fits[0])
@@ -110,3 +116,11 @@ def pooled_fit(alignment: Alignment, topology: Tree | None) -> tuple[Fitter, Fit
     models = [Model.parse("LG+F+G" if kind else "GTR+G") for kind in np.unique(protein)]
     fitter = Fitter(alignment, subsets)
     return fitter, fitter.fit(models, fitter.rough_fit(topology or logdet_tree(alignment)))
+
+
+def likeliest_table(fitter: Fitter, fit: Fit) -> Fit:
+    """Refit a protein under the table that scores best with the lengths and rates of `fit`."""
+    (data,), (own,) = fitter.subsets, fit.estimates
+    tables = [Model.parse(f"{table}+F+G") for table in TABLES]
+    best = max(tables, key=lambda model: score_subset(data, fit.tree, own.adapted(model, data)))
+    return fitter.fit(best, replace(fit, log_likelihood=-math.inf))

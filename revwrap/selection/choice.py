@@ -12,7 +12,7 @@ from revwrap.data.alignment import Alignment
 from revwrap.data.tree import Tree
 from revwrap.models.model import Model
 from revwrap.selection.averaging import FREQUENCIES, RATES, average_parameters
-from revwrap.selection.candidates import candidate_models, fit_models
+from revwrap.selection.candidates import candidate_models, fit_models, likeliest_table, pooled_fit
 from revwrap.selection.coordinates import Estimate
 from revwrap.selection.criteria import CRITERIA, ranking, sample_size, score_models
 from revwrap.selection.distances import logdet_tree
@@ -166,14 +166,19 @@ def choose_with_search(
 ) -> list[Choice]:
     """Select on a LogDet tree, search under the winner, and repeat until the tree stays.
 
-    The choice on each tree is returned, the final one last.
+    The choice on each tree is returned, the final one last. Amino acids cost far more, so their
+    first tree has already been climbed under a likely table, and their searches are single climbs.
     """
-    rounds = [choose_on(pool, logdet_tree(pool.alignment), models, criterion)]
+    tree, patience = logdet_tree(pool.alignment), _PATIENCE
+    if models[0].table:
+        likely = likeliest_table(*pooled_fit(pool.alignment, tree))
+        tree, patience = search_tree(pool, likely, 0, seed).fit.tree, 0
+    rounds = [choose_on(pool, tree, models, criterion)]
     while len(rounds) < _MOST_ROUNDS:
         winner = rounds[-1].winner
         if len(rounds) > 1 and winner.model == rounds[-2].winner.model:
             return rounds  # this tree came from a search under this model
-        found = search_tree(pool, winner, _PATIENCE, seed).fit
+        found = search_tree(pool, winner, patience, seed).fit
         if found.log_likelihood < winner.log_likelihood + SAME_SCORE:
             return rounds
         rounds.append(choose_on(pool, found.tree, models, criterion))

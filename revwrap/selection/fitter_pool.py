@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 MEMORY_LIMIT = 4 * 2**30
-_BYTES_PER_STATE = 50  # of each taxon and pattern, in a fitter's likelihood
+_BYTES_PER_STATE = 75  # of each taxon and pattern, in a fitter's likelihoods
 # Below this, a fit spends most of its time in Python, and threads only wait for each other.
 _WORTH_THREADS = 2**20
 

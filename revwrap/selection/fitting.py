@@ -20,8 +20,7 @@ from revwrap.selection.quasi_newton import maximise
 from revwrap.selection.subset_data import SubsetData
 
 MOST_STEPS = 1000
-
-_TOLERANCE = 1e-4
+TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,20 +77,25 @@ class Fitter:
     def __init__(self, alignment: Alignment, subsets: Sequence[SubsetData] = ()) -> None:
         self.alignment = alignment
         self.subsets = list(subsets) or [SubsetData(alignment, np.arange(alignment.sites))]
-        self._likelihoods: dict[tuple[bool, ...], TreeLikelihood] = {}
+        self._likelihoods: dict[tuple[type | bool, ...], TreeLikelihood] = {}
 
     @cached_property
     def parsimony(self) -> Parsimony:
         return parsimony_sets(self.alignment)
 
-    def likelihood(self, fit: Fit) -> TreeLikelihood:
-        """In double precision, with the partitions that the fit's models have."""
-        key = tuple(model.doublet for model in fit.models)
+    def likelihood(self, fit: Fit, precision: type = np.float64) -> TreeLikelihood:
+        """With the partitions that the fit's models have."""
+        key = precision, *(model.doublet for model in fit.models)
         if key not in self._likelihoods:
             layouts = map(SubsetData.layout, self.subsets, fit.models)
             layout = [characters for own in layouts for characters in own]
-            self._likelihoods[key] = TreeLikelihood(self.alignment, layout)
+            self._likelihoods[key] = TreeLikelihood(self.alignment, layout, precision)
         return self._likelihoods[key]
+
+    def scored(self, fit: Fit) -> Fit:
+        """In double precision, which the searches that lead to a fit do without."""
+        score = self.likelihood(fit).log_likelihood(fit.tree, *fit.partition_values)
+        return replace(fit, log_likelihood=score)
 
     def rough_fit(self, topology: Tree) -> Fit:
         """Where to start on a topology: equal rates and branch lengths, not yet scored."""
@@ -101,27 +105,29 @@ class Fitter:
         tree = replace(binary, lengths=lengths / (len(lengths) - 1))
         return Fit((UNFITTED,) * len(self.subsets), tree)
 
-    def fit(self, model: Model | Sequence[Model], start: Fit) -> Fit:
+    def fit(self, model: Model | Sequence[Model], start: Fit, tolerance: float = TOLERANCE) -> Fit:
         """Give one model, or one for each subset. The topology of `start` is kept.
 
         If `start` has a score, its models are these or nested in them, and it is not undercut.
         """
         models = [model] if isinstance(model, Model) else model
         first = tuple(map(Estimate.adapted, start.estimates, models, self.subsets))
-        found = self._peak(replace(start, estimates=first), nudged=True)
+        found = self._peak(replace(start, estimates=first), tolerance, nudged=True)
         if found.log_likelihood >= start.log_likelihood:
             return found
         same = replace(start, estimates=tuple(map(_as_larger, start.estimates, models)))
         if found.log_likelihood < start.log_likelihood - 0.01:
-            found = self._peak(replace(same, corrections=found.corrections), nudged=False)
+            found = self._peak(
+                replace(same, corrections=found.corrections), tolerance, nudged=False
+            )
         return max(found, same, key=lambda fit: fit.log_likelihood)  # the submodel may be the peak
 
-    def _peak(self, start: Fit, nudged: bool) -> Fit:
+    def _peak(self, start: Fit, tolerance: float, nudged: bool) -> Fit:
         problem = pose(self.subsets, start.estimates, start.tree, free_lengths=True)
         known = start.corrections
         if known is None or known.shape[2] != len(problem.values):
             known = np.empty((0, 2, len(problem.values)))
-        tolerance = _TOLERANCE * len(self.subsets)
+        tolerance *= len(self.subsets)
         _, learnt, converged = maximise(problem, known, tolerance, MOST_STEPS, nudged)
         estimates = estimates_in(problem, start.models)
         sizes = [len(data.sites) for data in self.subsets]
@@ -131,9 +137,8 @@ class Fitter:
             Estimate(own.model, replace(own.parameters, rate=own.parameters.rate / mean))
             for own in estimates
         )
-        fit = Fit(estimates, replace(start.tree, lengths=lengths), 0.0, converged, learnt)
-        score = self.likelihood(fit).log_likelihood(fit.tree, *fit.partition_values)
-        return replace(fit, log_likelihood=score)
+        tree = replace(start.tree, lengths=lengths)
+        return self.scored(Fit(estimates, tree, converged=converged, corrections=learnt))
 
 
 def _as_larger(estimate: Estimate, model: Model) -> Estimate:

@@ -59,39 +59,38 @@ def search_tree(pool: FitterPool, start: Fit, patience: int, seed: int) -> Searc
 def climb(fitter: Fitter, fit: Fit, rng: np.random.Generator, places: int = _PLACES) -> Fit:
     """Rearrange the tree and refit the model in turn. `fit` itself is returned if it is a peak."""
     while True:
-        tree, score = _rearranged(fitter, fit, fit.tree, rng, places, fit.log_likelihood)
-        if score < fit.log_likelihood + SAME_SCORE:
+        found = _rearranged(fitter, fit, rng, places)
+        if found.log_likelihood < fit.log_likelihood + SAME_SCORE:
             return fit
-        fit = fitter.fit(fit.models, Fit(fit.estimates, tree, score))
+        fit = fitter.fit(fit.models, found)
 
 
 def _climb_from(fitter: Fitter, best: Fit, tree: Tree, rng: np.random.Generator) -> Fit:
     """Climb with the parameters of `best`, which are refitted only if the tree is its rival."""
-    tree, score = _rearranged(fitter, best, tree, rng, _LENGTHS_ONLY, -np.inf)
-    tree, score = _rearranged(fitter, best, tree, rng, _PLACES, score)
-    fit = Fit(best.estimates, tree, score)
-    if score < best.log_likelihood - 1.0:
-        return fit
-    fit = fitter.fit(best.models, fit)
-    return climb(fitter, fit, rng) if fit.log_likelihood > score + SAME_SCORE else fit
+    found = _rearranged(fitter, Fit(best.estimates, tree), rng, _LENGTHS_ONLY)
+    found = _rearranged(fitter, found, rng, _PLACES)
+    if found.log_likelihood < best.log_likelihood - 1.0:
+        return found
+    fit = fitter.fit(best.models, found)
+    return (
+        climb(fitter, fit, rng) if fit.log_likelihood > found.log_likelihood + SAME_SCORE else fit
+    )
 
 
-def _rearranged(
-    fitter: Fitter, fit: Fit, tree: Tree, rng: np.random.Generator, places: int, score: float
-) -> tuple[Tree, float]:
-    """Sweep from a tree of this score, with the parameters of `fit`, until little is gained."""
-    likelihood, parsimony = fitter.likelihood(fit), fitter.parsimony
-    likelihood.set_tree(tree)
+def _rearranged(fitter: Fitter, fit: Fit, rng: np.random.Generator, places: int) -> Fit:
+    """Sweep with the parameters held, until little is gained."""
+    likelihood, score = fitter.likelihood(fit, np.float32), fit.log_likelihood
+    likelihood.set_tree(fit.tree)
     likelihood.set_parameters(*fit.partition_values)
     enough = 50.0 if places == _LENGTHS_ONLY else 2 * SAME_SCORE
     while True:
-        before, score = score, sweep(likelihood.pruning, parsimony, places, rng)
+        before, score = score, sweep(likelihood.pruning, fitter.parsimony, places, rng)
         if not score > before + enough:
-            return _held_tree(likelihood, tree), score
+            return fitter.scored(Fit(fit.estimates, _held_tree(likelihood, fit.tree)))
 
 
 def _shaken(fitter: Fitter, fit: Fit, rng: np.random.Generator) -> Tree:
-    likelihood, tree = fitter.likelihood(fit), fit.tree
+    likelihood, tree = fitter.likelihood(fit, np.float32), fit.tree
     likelihood.set_tree(tree)
     short = np.quantile(tree.lengths[len(tree.taxa) : -1], 0.75)
     shake(likelihood.pruning.tree, fitter.parsimony, short, rng)

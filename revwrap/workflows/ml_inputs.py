@@ -31,7 +31,7 @@ from revwrap.workflows.inputs import require_inferable
 from revwrap.workflows.subsets import choose_subsets, is_auto
 
 MOST_TAXA = 2000
-MOST_CELLS = 20_000_000  # taxa x distinct columns of DNA, at about 200 bytes each
+MOST_CELLS = 20_000_000  # taxa x distinct columns of DNA, at about 300 bytes each
 
 log = logging.getLogger(__name__)
 

@@ -67,16 +67,16 @@ def test_taxa_that_share_no_site_are_placed_through_others(simulated, caplog):
 @pytest.mark.parametrize("places", [-1, 0, 6])
 def test_a_sweep_never_falls_and_reports_its_trees_likelihood(simulated, places):
     alignment, _ = simulated(RICH, taxa=25, sites=80, mean_length=0.04)
-    rng, likelihood = np.random.default_rng(0), TreeLikelihood(alignment)
+    rng, likelihood = np.random.default_rng(0), TreeLikelihood(alignment, precision=np.float32)
     for _ in range(5):
         tree = random_tree(alignment.taxa, 0.1, rng)
         scores = [likelihood.log_likelihood(tree, RICH)]
         for _ in range(3):
             scores.append(sweep(likelihood.pruning, parsimony_sets(alignment), places, rng))
         export_tree(likelihood.pruning.tree, tree.parents, tree.lengths)
-        assert scores[0] + 50 < scores[1] < scores[2] + 1e-8 < scores[3] + 2e-8
+        assert scores[0] + 50 < scores[1] < scores[2] + 1e-3 < scores[3] + 2e-3
         assert scores[-1] == pytest.approx(
-            reference.log_likelihood(alignment, tree, RICH), abs=1e-6
+            reference.log_likelihood(alignment, tree, RICH), abs=1e-3
         )
 
 
