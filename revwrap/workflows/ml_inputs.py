@@ -11,7 +11,6 @@ import numpy as np
 
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
 from revwrap.data.dataset import Dataset
-from revwrap.data.newick import read_tree
 from revwrap.data.text import listing
 from revwrap.data.tree import Tree
 from revwrap.errors import InputError
@@ -27,7 +26,7 @@ from revwrap.selection.scheme_choice import choose_scheme
 from revwrap.selection.subset_data import SubsetData
 from revwrap.settings import AlignmentSource, ColumnSettings, TreeSource
 from revwrap.workflows.datasets import load_dataset
-from revwrap.workflows.inputs import require_inferable
+from revwrap.workflows.inputs import load_topology, require_inferable
 from revwrap.workflows.subsets import choose_subsets, is_auto
 
 MOST_TAXA = 2000
@@ -79,7 +78,7 @@ def load_data(
     require_inferable(name, alignment)
     if np.bitwise_and.reduce(alignment.masks).all():
         raise InputError(f"{name} has no variable site, so no tree or model can be estimated.")
-    data = Data(dataset, None if tree is None else _load_topology(tree, alignment), pairs)
+    data = Data(dataset, None if tree is None else _binary_topology(tree, alignment), pairs)
     blocks = (own for subset in data.subsets for own in subset.blocks(Model()))
     patterns = sum(np.count_nonzero(own.weights) * own.states // 4 for own in blocks)
     if taxa > MOST_TAXA or taxa * patterns > MOST_CELLS:
@@ -93,9 +92,9 @@ def load_data(
     return data
 
 
-def _load_topology(source: TreeSource, alignment: Alignment) -> Tree:
-    tree = source if isinstance(source, Tree) else read_tree(source, alignment.taxa)
-    binary = tree.with_taxa(alignment.taxa).binary()
+def _binary_topology(source: TreeSource, alignment: Alignment) -> Tree:
+    tree = load_topology(source, alignment)
+    binary = tree.binary()
     if added := len(binary.parents) - len(tree.parents):
         log.warning("The tree's polytomies were resolved arbitrarily, by %d new branches.", added)
     return replace(binary, lengths=np.zeros(len(binary.parents)))
