@@ -1,0 +1,170 @@
+"""Partitioned and clock runs of other programs.
+
+finished/ holds what BEAST 1.10.4, BEAST 2.7.3 and MrBayes 3.2.7 wrote for the input files there.
+"""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import revwrap
+from revwrap.data.logs import read_chains
+from revwrap.errors import InputError
+from revwrap.workflows.finished_runs import read_run
+from revwrap.workflows.foreign_columns import logged_parameters
+from revwrap.workflows.foreign_runs import ForeignRunSettings
+
+FINISHED = Path(__file__).parent / "finished"
+GENES = FINISHED / "genes.nex"
+
+
+def read(logs, alignment=GENES, **settings):
+    return read_run(logs, alignment, ForeignRunSettings(burnin=0, **settings), 8)
+
+
+def edited(program, edit):
+    return [replace(c, values=edit(c.values)) for c in read_chains(FINISHED / program)]
+
+
+@pytest.mark.parametrize(
+    ("column", "role", "tag"),
+    [
+        ("proportionInvariant", "p_inv", ""),
+        ("gene.CP1+2.pInv", "p_inv", "gene.CP1+2"),
+        ("gammaShape.s:cytb_1,2", "alpha", "cytb_1,2"),
+        ("cox1.gtr.rates.rateAC", "AC", "cox1"),
+        ("r(C<->T){1,3}", "CT", "#1,3"),
+        ("kappa{all}", "kappa", ""),
+        ("kappa2.cox1", "kappa_CT", "cox1"),
+        ("part_rate[2]", "rate", "#2"),
+        ("default.clock.rate", "clock", "default"),
+    ],
+)
+def test_a_column_gives_its_role_and_its_partitions(column, role, tag):
+    assert [(p.role, p.tag) for p in logged_parameters([column, "TL", "bl[1]"])] == [(role, tag)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "tag"),
+    [
+        ("freqParameter.{}", ""),
+        ("freqParameter.cox1{}", "cox1"),
+        ("CP3.frequencies{}", "CP3"),
+        ("pi[2][{}]", "#2"),
+        ("sf_cytb[{}]", "cytb"),
+    ],
+)
+def test_frequencies_under_each_programs_name(pattern, tag):
+    columns = tuple(map(pattern.format, range(1, 5)))
+    (found,) = logged_parameters(reversed(columns))
+    assert (found.role, found.tag, found.columns) == ("pi", tag, columns)
+
+
+@pytest.mark.parametrize(
+    ("program", "model", "columns"),
+    [
+        (
+            "beast1",
+            "HKY+G/GTR+I+G",
+            {"geneA.CP1+2": [2, 3, 5], "geneA.CP3": [4, 7, 10], "geneB": [47, 48, 49]},
+        ),
+        (
+            "beast2",
+            "GTR+I+G/HKY+G6/HKY+G",
+            {"geneA": [2, 3, 4], "geneB": [47, 48, 49], "geneC": [66, 67, 68]},
+        ),
+    ],
+)
+def test_beast_runs_are_confirmed(program, model, columns):
+    run = read(FINISHED / program)
+    assert run.model == f"{model} in 3 partitions on a relaxed clock"
+    assert {d.name: d.columns[:3, 0].tolist() for d in run.data_sets} == columns
+    assert run.rescoring.largest_difference < 1e-4
+    assert "median gamma rates" in run.confirmation
+    assert [len(processes) for processes in run.processes] == [3] * 8
+
+
+def test_a_mrbayes_run_is_confirmed(tmp_path):
+    block = (FINISHED / "mrbayes.nex").read_text().removeprefix("#NEXUS")
+    (tmp_path / "a.nex").write_text(GENES.read_text() + block)
+    run = read(FINISHED / "mrbayes", tmp_path / "a.nex")
+    assert run.model == "HKY+G6/GTR submodels (nst=mixed)+I+G in 3 partitions on a relaxed clock"
+    assert run.rescoring.largest_difference < 1e-3
+
+
+def test_one_changed_base_is_not_explained_away_by_any_convention(tmp_path):
+    (tmp_path / "a.nex").write_text(re.sub("(ant ..[^A]*)A", r"\1C", GENES.read_text(), count=1))
+    with pytest.raises(InputError, match="is not the run's alignment"):
+        read(FINISHED / "beast2", tmp_path / "a.nex")
+
+
+def test_what_is_missing_is_named(tmp_path):
+    (tmp_path / "a.nex").write_text(GENES.read_text().partition("begin sets")[0])
+    with pytest.raises(InputError, match=r"partitions A, B, C.*--partitions FILE"):
+        read(FINISHED / "beast2", tmp_path / "a.nex")
+    (chain,) = read_chains(FINISHED / "beast2")
+    bare = replace(chain, rooted_trees=replace(chain.rooted_trees, annotations={}))
+    with pytest.raises(InputError, match="do not hold the rate of each branch") as refusal:
+        read([bare])
+    assert "--" not in str(refusal.value)
+    with pytest.raises(InputError, match="has a covarion model"):
+        read(edited("beast2", lambda v: v.assign(**{"s(on->off)": 1, "likelihood": -300.0})))
+
+
+def test_a_clock_rate_that_was_fixed_is_found_from_the_likelihoods():
+    (chain,) = read_chains(FINISHED / "beast2")
+    trees = chain.rooted_trees
+    in_years = replace(
+        trees,
+        lengths=trees.lengths * np.nan_to_num(trees.annotations["rate"]) / 3e-9,
+        annotations={},
+    )
+    values = chain.values.drop(columns=["ucldMean", "ucldStdev"]).filter(regex="^(?!tree)")
+    values = values.assign(likelihood=chain.values["treeLikelihood.A"]).filter(regex=r"\.A|^likel")
+    assert (
+        "a fixed rate of 3e-09"
+        in read([replace(chain, values=values, rooted_trees=in_years)]).model
+    )
+
+
+def test_the_logs_of_a_partitioned_relaxed_clock_in_revbayes(rb, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("genes.nex").write_text(GENES.read_text().partition("begin sets")[0])
+    Path("a.Rev").write_text("""data = readDiscreteCharacterData("genes.nex")
+psi ~ dnUniformTimeTree(rootAge=10, taxa=data.taxa()); moves = [mvNarrow(psi)]
+for (b in 1:8) { branch_rates[b] ~ dnExponential(50); moves.append(mvScale(branch_rates[b])) }
+for (i in 1:3) {
+  part[i] = data; part[i].setCodonPartition(i)
+  er[i] ~ dnDirichlet(rep(5, 6)); pi[i] ~ dnDirichlet(rep(5, 4)); alpha[i] ~ dnExponential(1)
+  part_rate[i] ~ dnGamma(5, 5); moves.append(mvScale(part_rate[i]))
+  seq[i] ~ dnPhyloCTMC(psi, fnGTR(er[i], pi[i]), branchRates=branch_rates * part_rate[i],
+    siteRates=fnDiscretizeGamma(alpha[i], alpha[i], 5))
+  seq[i].clamp(part[i])
+}
+m = mcmc(model(psi), moves, [mnModel(filename="a.log"), mnFile(psi, filename="a.trees")])
+m.run(20)
+""")
+    monkeypatch.setattr("revwrap.workflows.run.has_logs", lambda _: False)
+    folder = revwrap.run("a.Rev", runs=1, seed=1).folder
+    logged, captured = read(folder / "run_1"), read(folder, None)
+    assert logged.model == "GTR+G5 in 3 partitions on a relaxed clock"
+    for one, other in zip(logged.data_sets, captured.data_sets, strict=True):
+        assert np.array_equal(one.masks, other.masks)
+        assert np.array_equal(one.columns, other.columns)
+    assert logged.processes[-1][2].matrix == pytest.approx(captured.processes[-1][2].matrix, 1e-4)
+
+
+def test_the_beast_tutorials_run(real_data, tmp_path):
+    (tmp_path / "sets.nex").write_text(
+        "charset noncoding = 1 458-659 897-898;\n"
+        + "".join(
+            f"charset {n}pos = {k}-457\\3 {k + 658}-896\\3;\n"
+            for k, n in enumerate(["1st", "2nd", "3rd"], 2)
+        )
+    )
+    logs, alignment = real_data / "logs/beast2_primates", real_data / "benchmarks/primate-mtDNA.nex"
+    run = read(logs, alignment, partitions=tmp_path / "sets.nex")
+    assert run.model == "HKY+G in 4 partitions on a strict clock"
