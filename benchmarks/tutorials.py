@@ -20,9 +20,11 @@ from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 
 import revwrap
+from revwrap.data.alignment_files import read_alignment, write_fasta
 from revwrap.errors import InputError, RevwrapError
 from revwrap.revbayes.capture import phylogenetic_draws
 from revwrap.revbayes.captured import capture_status
@@ -42,6 +44,7 @@ KINDS = {
     "fossils": r"dn(FBD|Fossil|BDST|BirthDeathSampling)\w*",
     "codons or PoMo": r"fn\w*(Codon|PoMo|FMutSel|MutSel|dNdS)\w*",
 }
+LARGE_BYTES = 400_000  # of such an alignment, every 50th column is kept
 LIMITS = {"printgen": 10, "sampleFreq": 10, "cats": 2, "moveschedule": '"single"'}
 
 
@@ -62,6 +65,10 @@ def kind_of(script: UserScript) -> str:
 
 def shorten(script: UserScript) -> None:
     """Make one move a generation, log often and use few stones, in a copy of the tutorial."""
+    for path in script.inputs:
+        if path.suffix == ".fasta" and path.stat().st_size > LARGE_BYTES:
+            alignment = read_alignment(path)
+            write_fasta(alignment.take(np.arange(0, alignment.sites, 50)), path)
     edition = Edition(script)
     for call in {call.node for call in script.outline.calls}:
         for argument in call.arguments:

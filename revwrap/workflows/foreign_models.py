@@ -106,22 +106,20 @@ def rebuild(
     logged, trees = logged_parameters(first.values), first.trees or tree
     assert trees is not None
     is_beast = likelihood == "likelihood"
-    parts = [
-        Conventions(part, logged, fixed, data.commands, medians_first=is_beast)
-        for part in data.parts(logged, trees.taxa)
-    ]
-    given = [part.part.data for part in parts]
-    plain = list(map(without_partial_ambiguity, given))
-    same = all((a.masks == b.masks).all() for a, b in zip(given, plain, strict=True))
-    codings = [given] if same else [plain, given] if is_beast else [given]
     values = pd.concat([chain.values[likelihood] for chain in chains])
-    tolerance = rounding_tolerance(values, len(trees.taxa), sum(len(d.columns) for d in given))
     states = spaced_states(chains, min(CONFIRMING_SAMPLES, len(values)))
-    search = _Search(parts, states[-1], likelihood, tolerance)
-    for rebuilt in search.readings(list(product(clocks(first, parts, tree), codings))):
-        table = rescore_models(rebuilt.data_sets, list(map(rebuilt.sample, states)))
-        if (rescoring := Rescoring(table, tolerance)).agrees:
-            return replace(rebuilt, data_sets=given), rescoring
+    for layout in data.layouts(logged, trees.taxa):
+        parts = [Conventions(part, logged, fixed, data.commands, is_beast) for part in layout]
+        given = [part.data for part in layout]
+        plain = list(map(without_partial_ambiguity, given))
+        same = all((a.masks == b.masks).all() for a, b in zip(given, plain, strict=True))
+        codings = [plain, given] if is_beast and not same else [given]
+        tolerance = rounding_tolerance(values, len(trees.taxa), sum(len(d.columns) for d in given))
+        search = _Search(parts, states[-1], likelihood, tolerance)
+        for rebuilt in search.readings(list(product(clocks(first, parts, tree), codings))):
+            table = rescore_models(rebuilt.data_sets, list(map(rebuilt.sample, states)))
+            if (rescoring := Rescoring(table, tolerance)).agrees:
+                return replace(rebuilt, data_sets=given), rescoring
     raise _failure(first, search, data.dataset.name)
 
 

@@ -1,7 +1,7 @@
 """The partitions of someone else's run: the sites that its log's tags stand for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -79,7 +79,15 @@ class ForeignData:
         commands = "; ".join(body for block, _, body in matrix.notes if block == "mrbayes")
         return cls(dataset, charsets, commands.lower())
 
-    def parts(self, logged: Sequence[Logged], taxa: tuple[str, ...]) -> list[ForeignPart]:
+    def layouts(
+        self, logged: Sequence[Logged], taxa: tuple[str, ...]
+    ) -> Iterator[list[ForeignPart]]:
+        """Three numbered partitions may be three charsets, or the codon positions."""
+        yield self._parts(logged, taxa)
+        if len(self.charsets) == 3 and any(parameter.tag == "#3" for parameter in logged):
+            yield replace(self, charsets={})._parts(logged, taxa)
+
+    def _parts(self, logged: Sequence[Logged], taxa: tuple[str, ...]) -> list[ForeignPart]:
         """Sites are in one part if the same tags cover them."""
         tags = {parameter.tag for parameter in logged if parameter.role not in _NAMING_NO_SITES}
         numbered = self._numbered({tag for tag in tags if tag.startswith("#")})

@@ -126,7 +126,13 @@ def test_a_clock_rate_that_was_fixed_is_found_from_the_likelihoods():
     values = values.assign(likelihood=chain.values["treeLikelihood.A"]).filter(regex=r"\.A|^likel")
     assert (
         "a fixed rate of 3e-09"
-        in read([replace(chain, values=values, rooted_trees=in_years)]).model
+        in read(
+            [
+                replace(
+                    chain, values=values, trees=in_years.without_root_tip(), rooted_trees=in_years
+                )
+            ]
+        ).model
     )
 
 
