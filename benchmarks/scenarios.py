@@ -1,140 +1,168 @@
-"""The simulated alignments of the rows of benchmarks/power.py."""
+"""The simulated alignments of the rows of benchmarks/findings.py.
 
-import dataclasses
+Each starts from the paper's tree and parameters. None uses a model that a test assumes.
+"""
+
+import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from revwrap.data.alignment import MISSING, NO_PAIRS, Pairs
-from revwrap.data.arrays import Bases, Floats
+from revwrap.adequacy.fitted import States
+from revwrap.data.alignment import NO_STATE
+from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
-from revwrap.likelihood.simulation import (
-    category_rates,
-    draw_categories,
-    evolve,
-    simulate_pairs,
-    simulate_sites,
-)
+from revwrap.likelihood.simulation import draw_categories, evolve, simulate_characters
 from revwrap.likelihood.starting_tree import random_tree
-from revwrap.models.rates import rate_matrix, transition_matrices
+from revwrap.models.amino_acids import TABLES
+from revwrap.models.rates import category_rates, process_of, rate_matrix, transition_matrices
 
-Simulated = tuple[Bases, Pairs]
-Scenario = Callable[[Tree, Parameters, Generator], Simulated]
+Scenario = Callable[[Tree, Parameters, Generator], States]
 
 SITES = 400
+_CODE = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"
 
 
-def grid_cell(
-    tree: Tree, parameters: Parameters, rng: Generator, d: float = 0.5, stretch: float = 1.0
-) -> Simulated:
-    """A cell of the paper's grid that has pairs: 0 to 400 free sites and 16 to 400 paired."""
-    tree, parameters = _stretched(tree, stretch), dataclasses.replace(parameters, d=d)
-    free, pairs = 16 * rng.integers(0, 26), 8 * rng.integers(1, 26)
-    paired = simulate_pairs(tree, parameters, draw_categories(parameters, pairs, rng), rng)
-    bases = np.hstack([independent(tree, parameters, rng, free), paired])
-    return bases, free + np.arange(2 * pairs).reshape(-1, 2)
+def independent(tree: Tree, values: Parameters, rng: Generator, sites: int = SITES) -> States:
+    process = process_of(tree, values)
+    return simulate_characters(process, draw_categories(process, sites, rng), rng)
 
 
-def other_tree(tree: Tree, parameters: Parameters, rng: Generator, taxa: int) -> Simulated:
-    """A random topology, with branch lengths drawn from those of the paper's tree."""
-    shape = random_tree(tuple(f"t{n}" for n in range(taxa)), 1.0, rng)
-    lengths = np.append(rng.choice(tree.lengths[:-1], len(shape.lengths) - 1), 0.0)
-    return grid_cell(dataclasses.replace(shape, lengths=lengths), parameters, rng)
-
-
-def other_doublets(
-    tree: Tree, parameters: Parameters, rng: Generator, au: float, gc: float, gu: float
-) -> Simulated:
-    """Stems with these shares of each kind of pair, and the rest spread over the mismatches."""
-    frequencies = np.full(16, (1 - au - gc - gu) / 10)
-    frequencies[[3, 12, 6, 9, 11, 14]] = np.repeat([au, gc, gu], 2) / 2
-    return grid_cell(tree, dataclasses.replace(parameters, doublet_frequencies=frequencies), rng)
-
-
-def independent(tree: Tree, parameters: Parameters, rng: Generator, sites: int = SITES) -> Bases:
-    return simulate_sites(tree, parameters, draw_categories(parameters, sites, rng), rng)
-
-
-def preferences(tree: Tree, parameters: Parameters, rng: Generator) -> Bases:
-    """Each site has its own base frequencies, from Dirichlet(0.5, 0.5, 0.5, 0.5)."""
-    profiles = np.maximum(rng.dirichlet(np.full(4, 0.5), SITES), 1e-4)
-    profiles /= profiles.sum(axis=1, keepdims=True)
-    rates = category_rates(parameters)[draw_categories(parameters, SITES, rng)]
-    steps = [
-        _transitions(parameters, profile, tree.lengths * rate)
-        for profile, rate in zip(profiles, rates, strict=True)
-    ]
-    return evolve(tree, np.stack(steps, axis=1), profiles, np.arange(SITES), rng)
-
-
-def partitions(tree: Tree, parameters: Parameters, rng: Generator) -> Bases:
-    """Half of the sites are three times as fast, rich in GC, and prone to transitions."""
-    other = Parameters(np.array([1, 10, 1, 1, 10, 1]), np.array([0.15, 0.35, 0.35, 0.15]), 1.0)
-    halves = (tree, parameters), (_stretched(tree, 3.0), other)
-    return np.hstack([independent(*half, rng, SITES // 2) for half in halves])
-
-
-def invariant(tree: Tree, parameters: Parameters, rng: Generator) -> Bases:
-    return independent(tree, dataclasses.replace(parameters, alpha=1.0, p_invariant=0.4), rng)
-
-
-def gaps(tree: Tree, parameters: Parameters, rng: Generator) -> Bases:
+def gaps(tree: Tree, values: Parameters, rng: Generator) -> States:
     """15% of cells are missing, from 2% in the slowest columns to 35% in the fastest."""
-    categories = draw_categories(parameters, SITES, rng)
-    bases = simulate_sites(tree, parameters, categories, rng)
-    bases[rng.random(bases.shape) < np.array([0.02, 0.06, 0.17, 0.35])[categories]] = MISSING
-    return bases
+    categories = rng.integers(4, size=SITES)
+    states = simulate_characters(process_of(tree, values), categories, rng)
+    states[rng.random(states.shape) < np.array([0.02, 0.06, 0.17, 0.35])[categories]] = NO_STATE
+    return states
 
 
-def drift(tree: Tree, parameters: Parameters, rng: Generator) -> Bases:
-    """Each largest clade of at most a third of the taxa tends to its own GC share, 25 to 75%."""
+def grid_cell(tree: Tree, values: Parameters, rng: Generator, d: float = 0.5) -> States:
+    """A cell of the paper's grid that has pairs: 0 to 400 free sites and 16 to 400 paired."""
+    free = independent(tree, values, rng, 16 * rng.integers(0, 26))
+    pairs = independent(tree, replace(values, d=d).of_stems(), rng, 8 * rng.integers(1, 26))
+    return np.hstack([free, _side_by_side(pairs >> 2, pairs & 3)])
+
+
+def matching(tree: Tree, values: Parameters, rng: Generator) -> States:
+    """80 pairs are tied as tightly as the tunicates' stems, but to be alike, not complementary."""
+    pairs = independent(tree, values.of_stems(), rng, 80)
+    states = np.hstack([independent(tree, values, rng, SITES - 160), pairs >> 2, 3 - (pairs & 3)])
+    return rng.permutation(states, axis=1)
+
+
+def codons(tree: Tree, values: Parameters, rng: Generator) -> States:
+    """Muse and Gaut's model, with dN/dS of 0.02, 0.1 or 0.6 at each codon."""
+    spelt = np.array(list(itertools.product(range(4), repeat=3)), dtype=np.uint8)
+    sense = np.array(list(_CODE)) != "*"
+    spelt, residues = spelt[sense], np.array(list(_CODE))[sense]
+    bases = rate_matrix(values.exchangeabilities, values.frequencies, 0.0)
+    changed = spelt[:, None] != spelt
+    single = (bases[spelt[:, None], spelt] * changed).sum(axis=2) * (changed.sum(axis=2) == 1)
+    frequencies = values.frequencies[spelt].prod(axis=1)
+    frequencies /= frequencies.sum()
+    matrices = [single * np.where(residues[:, None] == residues, 1, w) for w in (0.02, 0.1, 0.6)]
+    speed = np.mean([frequencies @ matrix.sum(axis=1) for matrix in matrices]) / 3
+    steps = [_steps(matrix / speed, frequencies, tree.lengths) for matrix in matrices]
+    drawn = evolve(tree, np.stack(steps, 1), frequencies, rng.integers(3, size=SITES // 3), rng)
+    return spelt[drawn].reshape(len(drawn), -1)
+
+
+def drift(tree: Tree, values: Parameters, rng: Generator) -> States:
+    """Each largest clade of at most a third of the taxa tends to its own GC share, 15 to 85%."""
     sizes = (np.arange(len(tree.parents)) < len(tree.taxa)).astype(int)
     for node, parent in enumerate(tree.parents[:-1]):
         sizes[parent] += sizes[node]
-    profiles = np.tile(parameters.frequencies, (len(sizes), 1))
+    profiles = np.tile(values.frequencies, (len(sizes), 1))
     for node in reversed(range(len(sizes) - 1)):
-        parent, gc = tree.parents[node], rng.uniform(0.25, 0.75)
+        parent, gc = tree.parents[node], rng.uniform(0.15, 0.85)
         founds = sizes[node] <= len(tree.taxa) / 3 < sizes[parent]
         profiles[node] = np.array([1 - gc, gc, gc, 1 - gc]) / 2 if founds else profiles[parent]
     steps = [
-        _transitions(parameters, profile, length * category_rates(parameters))
+        _profile_steps(values, profile, length * category_rates(values))
         for profile, length in zip(profiles, tree.lengths, strict=True)
     ]
-    categories = draw_categories(parameters, SITES, rng)
-    return evolve(tree, np.array(steps), parameters.frequencies, categories, rng)
+    return evolve(tree, np.array(steps), values.frequencies, rng.integers(4, size=2 * SITES), rng)
 
 
-def _without_pairs(simulate: Callable[[Tree, Parameters, Generator], Bases]) -> Scenario:
-    return lambda tree, parameters, rng: (simulate(tree, parameters, rng), NO_PAIRS)
+def two_trees(tree: Tree, values: Parameters, rng: Generator) -> States:
+    """30 to 70% of the sites follow an unrelated tree with the same branch lengths."""
+    other = replace(random_tree(tree.taxa, 1.0, rng), lengths=tree.lengths)
+    first = rng.integers(0.3 * SITES, 0.7 * SITES)
+    parts = (tree, first), (other, SITES - first)
+    return np.hstack([independent(own, values, rng, sites) for own, sites in parts])
 
 
-def _stretched(tree: Tree, factor: float) -> Tree:
-    return dataclasses.replace(tree, lengths=tree.lengths * factor)
+def chimera(tree: Tree, values: Parameters, rng: Generator) -> States:
+    """Two sequences that differ at over a tenth of their sites have swapped the middle third."""
+    states, middle = (
+        independent(tree, values, rng, 2 * SITES),
+        slice(2 * SITES // 3, 4 * SITES // 3),
+    )
+    pair = rng.choice(np.argwhere((states[:, None] != states).mean(axis=2) > 0.1))
+    states[pair, middle] = states[pair[::-1], middle]
+    return states
 
 
-def _transitions(parameters: Parameters, frequencies: Floats, times: Floats) -> Floats:
-    matrix = rate_matrix(parameters.exchangeabilities, frequencies, 0.0)
+def preferences(tree: Tree, values: Parameters, rng: Generator, sites: int = SITES) -> States:
+    """Each site has its own frequencies, from a Dirichlet that centres on the model's."""
+    shapes = values.frequencies * (2 if len(values.frequencies) == 4 else 5)
+    profiles = np.maximum(rng.dirichlet(shapes, sites), 1e-4)
+    profiles /= profiles.sum(axis=1, keepdims=True)
+    rates = rng.gamma(values.alpha, 1 / values.alpha, sites)
+    steps = [
+        _profile_steps(values, profile, tree.lengths * rate)
+        for profile, rate in zip(profiles, rates, strict=True)
+    ]
+    return evolve(tree, np.stack(steps, axis=1), profiles, np.arange(sites), rng)
+
+
+def protein(tree: Tree, values: Parameters, rng: Generator, pairs: int = 0) -> States:
+    """120 sites with their own profiles, on a tree three times as long. Each column of a further
+    pair takes four residues, and the pair changes one at a time, favouring four matches 30-fold."""
+    table, tree = TABLES["LG"], replace(tree, lengths=3 * tree.lengths)
+    columns = [
+        preferences(tree, Parameters(table.exchangeabilities, table.frequencies, 1.0), rng, 120)
+    ]
+    left, right = np.divmod(np.arange(16), 4)
+    single = (left[:, None] == left) ^ (right[:, None] == right)
+    for _ in range(pairs):
+        odds = (np.outer(*rng.dirichlet(np.full(4, 5), 2)) * (1 + 29 * np.eye(4))).ravel()
+        frequencies, matrix = odds / odds.sum(), single * np.sqrt(odds / odds[:, None])
+        matrix *= 2 * rng.gamma(3, 0.5) / (frequencies @ matrix.sum(axis=1))
+        steps = _steps(matrix, frequencies, tree.lengths[:, None])
+        drawn = evolve(tree, steps, frequencies, np.zeros(1, dtype=int), rng)
+        columns += [rng.permutation(20).astype(np.uint8)[side[drawn]] for side in (left, right)]
+    return rng.permutation(np.hstack(columns), axis=1)
+
+
+def _side_by_side(first: States, second: States) -> States:
+    return np.dstack([first, second]).reshape(len(first), -1)
+
+
+def _steps(rates: Floats, frequencies: Floats, times: Floats) -> Floats:
+    return transition_matrices(rates - np.diag(rates.sum(axis=1)), frequencies, times)
+
+
+def _profile_steps(values: Parameters, frequencies: Floats, times: Floats) -> Floats:
+    matrix = rate_matrix(values.exchangeabilities, frequencies, 0.0)
     return transition_matrices(matrix, frequencies, times)
 
 
-DEPENDENT: dict[str, Scenario] = {
-    "grid, d = 0.5": grid_cell,
-    "grid, d = 0": partial(grid_cell, d=0.0),
-    "20 taxa": partial(other_tree, taxa=20),
-    "150 taxa": partial(other_tree, taxa=150),
-    "a third of the length": partial(grid_cell, stretch=1 / 3),
-    "three times the length": partial(grid_cell, stretch=3.0),
-    "AU-rich stems": partial(other_doublets, au=0.6, gc=0.15, gu=0.1),
-    "loose stems": partial(other_doublets, au=0.25, gc=0.3, gu=0.1),
-}
-INDEPENDENT: dict[str, Scenario] = {
-    "GTR+G": _without_pairs(independent),
-    "base preferences": _without_pairs(preferences),
-    "two partitions": _without_pairs(partitions),
-    "invariant sites": _without_pairs(invariant),
-    "gaps": _without_pairs(gaps),
-    "drifting composition": _without_pairs(drift),
+# Each row's generator, and the causes that are really there, the one to be found first.
+ROWS: dict[str, tuple[Scenario, tuple[str, ...]]] = {
+    "GTR+G": (independent, ()),
+    "GTR+G with gaps": (gaps, ()),
+    "base pairs, d = 0.5": (grid_cell, ("pairing",)),
+    "matching pairs": (matching, ("dependence",)),
+    "codon model": (codons, ("codons",)),
+    "drifting composition": (drift, ("composition",)),
+    "two gene trees": (two_trees, ("conflict",)),
+    "two chimeras": (chimera, ("conflict",)),
+    "base preferences": (preferences, ("site_variation",)),
+    "protein profiles": (protein, ("site_variation",)),
+    "protein with 5 pairs": (partial(protein, pairs=5), ("dependence", "site_variation")),
 }

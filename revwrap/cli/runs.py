@@ -10,8 +10,10 @@ from revwrap.workflows.result import Result
 from revwrap.workflows.validate import ValidateSettings
 
 
-def check(alignment: list[Path], /, *, settings: CheckSettings | None = None) -> Result:
-    return revwrap.check(one_or_more(alignment), **given(settings))
+def check(
+    alignment: list[Path] | None = None, /, *, settings: CheckSettings | None = None
+) -> Result:
+    return revwrap.check(one_or_more(alignment) if alignment else None, **given(settings))
 
 
 def infer(alignment: list[Path], /, *, settings: InferSettings | None = None) -> Result:

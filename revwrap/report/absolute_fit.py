@@ -30,8 +30,7 @@ def goldman_cox_verdict(model: Model, test: PredictiveTest) -> Verdict:
     evidence = f"p = {test.p_value:.2g} from {replicates:,} replicates{least}"
     if test.p_value < LEVEL:
         return Verdict(
-            f"{model.name} does not fit: the Goldman-Cox test rejects it ({evidence}). "
-            "`revwrap check` looks at how it fails.",
+            f"{model.name} does not fit: the Goldman-Cox test rejects it ({evidence}).",
             "bad",
         )
     return Verdict(

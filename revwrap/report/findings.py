@@ -31,7 +31,7 @@ def findings_verdict(
     if findings:
         *others, last = (HEADINGS[finding.cause].lower() for finding in findings)
         causes = f"{', '.join(others)}{' and ' * bool(others)}{last}"
-        return Verdict(f"Misfit found. {model} does not allow for {causes}.", "bad")
+        return Verdict(f"Misfit found: {model} does not allow for {causes}.", "bad")
     if paper and paper.detected:
         failed = some(f"{TITLES[n]} (p = {paper.adjusted[n]:.2g})" for n in paper.detecting)
         return Verdict(

@@ -65,7 +65,7 @@ def pairing_methods(pairing: Pairing) -> str:
     ) * bool(pairing.fitted.holds(NUCLEOTIDES).any())
     return (
         f"{score}Pairs of columns were compared with those of {len(pairing.test.simulated):,} "
-        f"replicates that revwrap simulated on {pairing.trees} sampled "
+        f"replicates that revwrap simulated on {pairing.trees} "
         f"tree{'s' * (pairing.trees > 1)}, with independent columns that each had a rate and "
         f"frequencies fitted to one of the data's. Pairs were listed at {_RATE}, estimated from "
         "those replicates."

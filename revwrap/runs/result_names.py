@@ -10,6 +10,7 @@ _FIGURES = """burnin consensus dependence doublets effective_length further_stat
     finding_site_variation"""
 _REPORT = "report.html " + " ".join(f"figures/{name}.svg" for name in _FIGURES.split())
 _TREES = "consensus.tre summary.nex splits.csv"
+_REMEDIES = "found_pairs.csv found_partitions.nex"
 _FIT = "ml.tre parameters.toml"
 _SCRIPT = "analysis.Rev sites.nex pairs.nex fixed.tre taxon_names.txt"
 
@@ -20,10 +21,10 @@ _RUN = f"""{_REPORT} {_TREES} alignment.nex parameters.csv submodels.csv infer.j
 _BY_COMMAND = {
     "diagnose": f"{_REPORT} {_TREES} diagnose.json parameters.csv consensus.nex map.nex",
     "compare": f"{_REPORT} compare.json parameters.csv splits.csv",
-    "select": f"{_REPORT} {_FIT} select.json models.csv averages.csv ratio_tests.csv splits.csv "
+    "select": f"{_REPORT} {_FIT} {_REMEDIES} select.json models.csv averages.csv ratio_tests.csv splits.csv "
     + " ".join(f"revbayes/{name}" for name in _SCRIPT.split()),
     "search": f"{_FIT} search.json",
-    "absolute-fit": f"{_REPORT} {_FIT} absolute_fit.json native",
+    "absolute-fit": f"{_REPORT} {_FIT} absolute_fit.json native {_REMEDIES}",
     "bayes-factor": f"{_REPORT} bayes_factor.json models.csv",
     "script": _SCRIPT,
     "run": "diagnosis",

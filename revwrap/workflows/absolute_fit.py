@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from revwrap.adequacy.findings import Finding
 from revwrap.adequacy.predictive import PredictiveTest
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis
@@ -34,6 +35,7 @@ from revwrap.settings import (
     TreeSource,
 )
 from revwrap.verbs import keywords
+from revwrap.workflows.fit_findings import FitFindings, fit_findings
 from revwrap.workflows.ml_inputs import fittable_model, load_data, warned
 from revwrap.workflows.ml_outputs import fit_values, write_fit
 from revwrap.workflows.names import default_folder, files_among, source_name
@@ -69,6 +71,7 @@ class AbsoluteFit(Converging):
     goldman_cox: PredictiveTest
     posterior: Posterior | None
     inference: dict[str, PredictiveTest]
+    causes: FitFindings
     cautions: list[str]
     folder: Path
     seed: int
@@ -77,8 +80,15 @@ class AbsoluteFit(Converging):
     def converged(self) -> bool:
         return self.fit.converged and (not self.posterior or self.posterior.convergence.converged)
 
-    def findings(self) -> list[Block]:
-        blocks: list[Block] = [shown.goldman_cox_verdict(self.fit.model, self.goldman_cox)]
+    @property
+    def findings(self) -> list[Finding]:
+        return self.causes.findings
+
+    def verdicts(self) -> list[Block]:
+        blocks = [
+            *self.causes.blocks(),
+            shown.goldman_cox_verdict(self.fit.model, self.goldman_cox),
+        ]
         if self.posterior:
             if not self.posterior.convergence.converged:
                 blocks.append(Verdict(self.posterior.convergence.verdict, "bad"))
@@ -86,12 +96,13 @@ class AbsoluteFit(Converging):
         return blocks
 
     def summary(self) -> list[Block]:
-        return [*self.findings(), f"The report is in {self.folder}"]
+        return [*self.verdicts(), f"The report is in {self.folder}"]
 
     def as_dict(self) -> dict[str, Any]:
         return {
             **fit_values(self.fit),
             "converged": self.converged,
+            **self.causes.as_dict(),
             "goldman_cox": self.goldman_cox.as_dict(),
             "inference": {name: test.as_dict() for name, test in self.inference.items()},
             "cautions": self.cautions,
@@ -116,13 +127,14 @@ def absolute_fit(source: AlignmentSource, settings: AbsoluteFitSettings) -> Abso
             fit = search_tree(pool, fit, PATIENCE, seed).fit
         cautions = warned(fit_cautions(data.alignment, fit))
         test = goldman_cox(pool, fit, replicates, seed, searched)
+        analysis = Analysis.of(data.alignment, model)
+        causes = fit_findings(source, settings, analysis, fit.tree, [fit.parameters], folder, cores)
         posterior, checks = None, {}
         if settings.inference:
-            analysis, sampling = Analysis.of(data.alignment, model), SamplingSettings(cores=cores)
-            work = folder.reserve(NativeEngine.name)
+            sampling, work = SamplingSettings(cores=cores), folder.reserve(NativeEngine.name)
             posterior = sample_posterior(NativeEngine(), analysis, sampling, seed, work, log.info)
             checks = inference_checks(posterior, replicates, GENERATIONS, seed, cores)
-        result = AbsoluteFit(fit, test, posterior, checks, cautions, folder.path, seed)
+        result = AbsoluteFit(fit, test, posterior, checks, causes, cautions, folder.path, seed)
         _write(folder, result, f"The fit of {model.name} to {source_name(source)}", searched)
     return result
 
@@ -131,10 +143,12 @@ def _write(folder: OutputFolder, result: AbsoluteFit, title: str, searched: bool
     write_fit(folder, result.fit)
     folder.write("absolute_fit.json", result.to_json() + "\n")
     sections = [
-        Section("Summary", [*result.findings(), *result.cautions]),
+        Section("Summary", [*result.verdicts(), *result.cautions]),
+        *result.causes.sections(),
         shown.goldman_cox_section(result.goldman_cox),
     ]
     methods = shown.fit_methods(result.fit.model, result.goldman_cox, searched)
+    methods += f"\n\n{result.causes.methods}"
     if result.posterior:
         sections.append(shown.inference_section(result.inference))
         methods += f"\n\n{inference_methods(result.posterior, result.seed)} "

@@ -1,54 +1,50 @@
 """From an alignment to a verdict: what does the model miss?"""
 
 import dataclasses
-import hashlib
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import pandas as pd
 from cyclopts import Parameter
 
 from revwrap.adequacy.assessment import Assessment, assess
 from revwrap.adequacy.causes import FEWEST_REPLICATES
 from revwrap.adequacy.descriptive import descriptive_statistics
 from revwrap.adequacy.epistasis import epistasis_statistics
-from revwrap.adequacy.findings import Finding
+from revwrap.adequacy.findings import findings_in
 from revwrap.adequacy.fitted import Fitted, States
-from revwrap.adequacy.pairing import Pairing
-from revwrap.adequacy.predictive import PredictiveTest, Statistics
+from revwrap.adequacy.predictive import Statistics
 from revwrap.adequacy.replicates import Simulator
 from revwrap.adequacy.settling import Settling
-from revwrap.adequacy.verdict import TITLES, Dependence
+from revwrap.adequacy.verdict import TITLES
 from revwrap.data.alignment import NO_PAIRS, Alignment, Pairs
 from revwrap.data.dataset import Dataset
-from revwrap.engine import Engine
 from revwrap.errors import InputError
 from revwrap.models.analysis import Analysis
 from revwrap.report.assessment import Checked
-from revwrap.report.blocks import Block, Code, Verdict
 from revwrap.report.findings import findings_methods
 from revwrap.report.page import Section, write_report
 from revwrap.report.pairs import pairing_methods
-from revwrap.report.predictive import dependence_table, further_table, predictive_methods
-from revwrap.runs.derived import pooled
+from revwrap.report.predictive import predictive_methods
 from revwrap.runs.engines import choose_engine
 from revwrap.runs.folder import OutputFolder, claim_folder
-from revwrap.runs.record import analysis_settings, save_analysis
 from revwrap.runs.samples import spaced_samples
 from revwrap.settings import AlignmentSource, ColumnSettings
 from revwrap.verbs import keywords
+from revwrap.workflows import run as scripts
+from revwrap.workflows.adopted_runs import ForeignInference, ProcessSimulator, adopted, fitted_files
 from revwrap.workflows.analyses import build_analysis
+from revwrap.workflows.check_result import Check
 from revwrap.workflows.datasets import load_dataset
-from revwrap.workflows.foreign_runs import ForeignRunSettings, Reading, read_posterior
-from revwrap.workflows.infer import Inference, InferSettings, sampled
+from revwrap.workflows.finished_runs import ForeignRun, read_run
+from revwrap.workflows.foreign_runs import ForeignRunSettings, Reading
+from revwrap.workflows.infer import InferSettings, sampled
 from revwrap.workflows.inputs import load_pairs
 from revwrap.workflows.names import default_folder, files_among, source_name
 from revwrap.workflows.remedies import Remedies, command
-from revwrap.workflows.result import Converging
+from revwrap.workflows.run import Variables
 from revwrap.workflows.subsets import is_auto, wants_doublets
 
 if TYPE_CHECKING:
@@ -67,6 +63,8 @@ class CheckSettings(ForeignRunSettings, InferSettings):
     """Check an existing run instead of sampling: its logs and trees, or their folder."""
     replicates: int | None = None
     """Alignments to simulate from the posterior: by default 200, or 102 with --preset paper."""
+    variables: Annotated[Variables | None, Parameter(name="--set")] = None
+    """With a Rev script: NAME=VALUE, once for each variable, as for `revwrap run`."""
     until_converged: bool = False
     """Go on until the tree converges, even if the runs already agree on the findings."""
     statistics: Annotated[OwnStatistics | None, Parameter(parse=False)] = None
@@ -75,15 +73,26 @@ class CheckSettings(ForeignRunSettings, InferSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require_count("replicates", 1, 10**6)
-        if self.logs is None:
-            misplaced, problem = ["burnin", "column", "params"], "needs --from, an existing run"
+
+    def refuse_misplaced(self, script: bool) -> None:
+        """Each of the three kinds of check has options that mean nothing to the others."""
+        model = ["model", "branch_prior", "recode"]
+        length = ["runs", "generations", "max_generations", "until_converged"]
+        problems = {"variables": "needs a Rev script in place of the alignment"}
+        if script:
+            data = ["logs", "sites", "charset", "partitions", "by_codon", "link", "tree", "params"]
+            problems = dict.fromkeys(model + data, "cannot go with a script, which has its own")
+        elif self.logs is None:
+            problems |= dict.fromkeys(
+                ["burnin", "column", "params"], "needs --from, an existing run"
+            )
         else:
-            misplaced = ["model", "branch_prior", "runs", "generations", "max_generations"]
-            misplaced += ["until_converged", "recode"]
             problem = "cannot go with --from, which takes the model and samples from the logs"
-        for name in misplaced:
+            problems |= dict.fromkeys(model + length, problem)
+        for name, problem in problems.items():
             if getattr(self, name) != getattr(CheckSettings, name):
-                raise InputError(f"--{name.replace('_', '-')} {problem}.")
+                flag = {"logs": "from", "variables": "set"}.get(name, name.replace("_", "-"))
+                raise InputError(f"--{flag} {problem}.")
 
     @property
     def replicate_count(self) -> int:
@@ -95,107 +104,41 @@ class CheckSettings(ForeignRunSettings, InferSettings):
         return not (self.until_converged or self.generations or self.max_generations or self.preset)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Check(Converging):
-    """There is one of `checked` for each file of data, and the properties that give tests and pairs
-    are the first's. `resume` is the command that continues runs which stopped once they agreed."""
-
-    inference: Inference
-    engine: str
-    checked: list[Checked]
-    resume: str | None = None
-
-    @property
-    def converged(self) -> bool:
-        return self.inference.converged
-
-    @property
-    def settled(self) -> bool:
-        """Whether the findings can be relied on, even if the tree cannot."""
-        return self.converged or self.resume is not None
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding for checked in self.checked for finding in checked.findings]
-
-    @property
-    def detected(self) -> bool:
-        return any(checked.assessment.dependence.detected for checked in self.checked)
-
-    @property
-    def dependence(self) -> Dependence:
-        return self._first.dependence
-
-    @property
-    def tests(self) -> dict[str, PredictiveTest]:
-        return self.dependence.tests
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return dependence_table(self.dependence)
-
-    @property
-    def pairing(self) -> Pairing:
-        return self._first.evidence.pairing
-
-    @property
-    def pairs(self) -> pd.DataFrame:
-        return self.pairing.pairs
-
-    @property
-    def mi_pairs(self) -> pd.DataFrame:
-        return self._first.evidence.covariation.pairs
-
-    @property
-    def further(self) -> dict[str, PredictiveTest]:
-        return self._first.further
-
-    @property
-    def further_table(self) -> pd.DataFrame:
-        return further_table(self.further)
-
-    @property
-    def report(self) -> Path:
-        return self.inference.folder / "report.html"
-
-    @property
-    def _first(self) -> Assessment:
-        return self.checked[0].assessment
-
-    def verdicts(self) -> list[Block]:
-        opening: list[Block] = [self.inference.convergence_verdict()]
-        if self.resume:
-            words = (
-                "The tree has not converged, and would take long to: do not rely on it or on its "
-                "support. The findings below have settled, since independent runs agree on them. "
-                "To continue these runs:"
-            )
-            opening = [Verdict(words, "bad"), Code(f"  {self.resume}")]
-        return [*opening, *(block for checked in self.checked for block in checked.verdicts())]
-
-    def summary(self) -> list[Block]:
-        reading = [] if self.inference.posterior.history else [self.inference.confirmation]
-        details = [block for checked in self.checked for block in checked.details()]
-        return [*self.verdicts(), *reading, *details, f"Report: {self.report}"]
-
-    def as_dict(self) -> dict[str, Any]:
-        own = {"engine": self.engine, "report": self.report, "settled": self.settled}
-        return self.inference.as_dict() | own | self.checked[0].as_dict()
-
-
 @keywords(CheckSettings)
-def check(source: AlignmentSource, settings: CheckSettings) -> Check:
-    """Infer the posterior, simulate from it, and name what the model misses in the data."""
-    reading = None if settings.logs is None else read_posterior(settings.logs, source, settings)
-    dataset = None if reading else load_dataset(source, settings, wants_doublets(settings.model))
-    analysis = (
-        reading.posterior.analysis if reading else build_analysis(dataset or source, settings)
-    )
-    own = _own_statistics(analysis.alignment, settings.statistics or {})
-    known = _known_structure(dataset or source, analysis, settings)
+def check(source: AlignmentSource | None, settings: CheckSettings) -> Check:
+    """Name what a model misses: fit one to an alignment, run a Rev script, or read a run."""
+    files, logs = files_among(source), settings.logs
+    script = len(files) == 1 and files[0].name.lower().endswith((".rev", ".rev.j2"))
+    settings.refuse_misplaced(script)
+    if script:
+        source, logs = None, _run_script(files[0], settings)
+    if logs is not None:
+        run = read_run(logs, source, settings, settings.replicate_count)
+        if isinstance(run, ForeignRun):
+            return _check_foreign(source or files_among(logs)[0], run, settings)
+        return _check_ours(source, run, settings)
+    if source is None:
+        raise InputError("Give an alignment, a Rev script, or --from with a folder of `run`.")
+    return _check_ours(source, None, settings)
+
+
+def _run_script(script: Path, settings: CheckSettings) -> Path:
+    scripts.require_capture(script, settings.variables)
+    shared = "variables runs generations until_converged max_generations seed cores rb burnin"
+    given = {name: getattr(settings, name) for name in shared.split()}
+    return scripts.run(
+        script, **{n: value for n, value in given.items() if value is not None}
+    ).folder
+
+
+def _check_ours(source: Any, reading: Reading | None, settings: CheckSettings) -> Check:
+    data = source if reading else load_dataset(source, settings, wants_doublets(settings.model))
+    analysis = reading.posterior.analysis if reading else build_analysis(data, settings)
     engine, settling = choose_engine(settings), Settling(analysis, settings.usable_cores)
+    own = _own_statistics(analysis.alignment, settings.statistics or {})
+    known = _known_structure(data, analysis, settings)
     with (
-        _adopted(source, reading, engine, settings)
+        adopted(source, reading, engine, settings, settings.params)
         if reading
         else sampled(source, analysis, engine, settings, settling if settings.may_settle else None)
     ) as (inference, folder):
@@ -209,38 +152,29 @@ def check(source: AlignmentSource, settings: CheckSettings) -> Check:
     return result
 
 
-@contextmanager
-def _adopted(
-    source: AlignmentSource, reading: Reading, engine: Engine, settings: CheckSettings
-) -> Iterator[tuple[Inference, OutputFolder]]:
-    """As `sampled`, for a run that someone else made."""
-    posterior = reading.posterior
-    settings.outgroup_among(posterior.analysis.alignment.taxa)
-    identity = analysis_settings(posterior.analysis) | {
-        "priors": None,
-        "logs_sha256": reading.runs.identity,
-        "values_read_sha256": hashlib.sha256(
-            pooled(posterior.chains).to_numpy().tobytes()
-        ).hexdigest(),
-        "engine": engine.name,
-        "preset": settings.preset,
-    }
-    name = default_folder(source, "from-logs.revwrap")
-    given = source, settings.structure, settings.tree, settings.params
-    inputs = files_among(*given, *reading.runs.files)
-    with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
-        save_analysis(folder, posterior.analysis)
-        yield (
-            Inference(
-                posterior,
-                folder.path,
-                folder.seed,
-                reading.confirmation,
-                reading.confirmed,
-                settings,
-            ),
-            folder,
+def _check_foreign(source: object, run: ForeignRun, settings: CheckSettings) -> Check:
+    """The remedies are the user's to write into their own model, so they have no commands."""
+    if settings.structure is not None or settings.statistics:
+        raise InputError(
+            "--structure and statistics of your own need a run of one of revwrap's models. Leave "
+            "them out."
         )
+    files, name = fitted_files(run), default_folder(source, "from-logs.revwrap")
+    settings.outgroup_among([taxon for data in run.data_sets for taxon in data.taxa])
+    identity = run.identity | {"engine": ProcessSimulator.name, "preset": settings.preset}
+    inputs = files_among(source, settings.tree, settings.params, settings.partitions, run.files)
+    inputs = [path for path in inputs if path.is_file()]
+    with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
+        checked = []
+        for number, (title, fitted) in enumerate(files, 1):
+            simulator = ProcessSimulator(fitted)
+            assessment = _assess(fitted, simulator, NO_PAIRS, [], settings, folder)
+            labels = title * (len(files) > 1), f"_{number}" * (number > 1)
+            checked.append(Checked(assessment, findings_in(assessment.evidence), *labels))
+        inference = ForeignInference(run, folder.path, folder.seed, settings)
+        result = Check(inference, simulator.name, checked)
+        _write(result, simulator, source_name(source), False, folder)
+    return result
 
 
 def _own_statistics(alignment: Alignment, own: OwnStatistics) -> list[Statistics]:

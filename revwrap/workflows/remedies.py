@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -45,13 +45,17 @@ def command(verb: str, source: object, settings: Settings, **changes: object) ->
 
 @dataclass(frozen=True)
 class Remedies:
-    """`known` says that the user has a structure, in `settings` or in the alignment's file."""
+    """`known` says that the user has a structure, in `settings` or in the alignment's file.
+
+    Every command has the `options`, in place of the settings of those names.
+    """
 
     source: object
     settings: Settings
     analysis: Analysis
     folder: OutputFolder
     known: bool = False
+    options: Mapping[str, object] = field(default_factory=dict)
 
     def findings(self, evidence: Evidence) -> list[Finding]:
         """Any file that a command needs, except the list of pairs, is written here."""
@@ -83,7 +87,9 @@ class Remedies:
         output = path.with_name(
             f"{re.sub(r'[.](revwrap|select|fit)$', '', path.name)}.{label}.revwrap"
         )
-        return command("check", self.source, self.settings, **changes, output=output)
+        return command(
+            "check", self.source, self.settings, **{**self.options, **changes}, output=output
+        )
 
     def _by_position(self, evidence: Evidence, names: Sequence[str]) -> dict[str, object]:
         """--by-codon if it would do, and otherwise a file that follows each change of frame."""
