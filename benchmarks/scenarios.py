@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from revwrap.adequacy.fitted import States
+from revwrap.adequacy.pair_scores import GENERIC_STEMS
 from revwrap.data.alignment import NO_STATE
 from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
@@ -48,9 +49,11 @@ def grid_cell(tree: Tree, values: Parameters, rng: Generator, d: float = 0.5) ->
 
 
 def matching(tree: Tree, values: Parameters, rng: Generator) -> States:
-    """80 pairs are tied as tightly as the tunicates' stems, but to be alike, not complementary."""
-    pairs = independent(tree, values.of_stems(), rng, 80)
-    states = np.hstack([independent(tree, values, rng, SITES - 160), pairs >> 2, 3 - (pairs & 3)])
+    """40 pairs are tied as Rfam's stems are, with d = 1.6 on a tree three times as long, but so as
+    to be alike and not complementary."""
+    tree = replace(tree, lengths=3 * tree.lengths)
+    pairs = independent(tree, GENERIC_STEMS.on(values), rng, 40)
+    states = np.hstack([independent(tree, values, rng, 120), pairs >> 2, 3 - (pairs & 3)])
     return rng.permutation(states, axis=1)
 
 

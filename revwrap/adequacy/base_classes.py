@@ -46,7 +46,9 @@ class BaseClasses:
             shares += 1e-12
         joint, missing = (likelihoods.T * shares)[of_site], (bases == NO_STATE).sum(axis=0)
         if missing.any():
-            joint = category_posteriors(np.log(joint), missing)
+            by_rate = joint.reshape(len(joint), -1, len(_RATES)).sum(axis=1)
+            given_gaps = category_posteriors(np.log(by_rate), missing) / by_rate
+            joint *= np.tile(given_gaps, len(_PREFERENCES))
         # Each column's probabilities sum to 1, so column k owns the running sums from k to k + 1.
         self._running = np.cumsum(joint / joint.sum(axis=1, keepdims=True))
 

@@ -21,7 +21,8 @@ _RUN = f"""{_REPORT} {_TREES} alignment.nex parameters.csv submodels.csv infer.j
 _BY_COMMAND = {
     "diagnose": f"{_REPORT} {_TREES} diagnose.json parameters.csv consensus.nex map.nex",
     "compare": f"{_REPORT} compare.json parameters.csv splits.csv",
-    "select": f"{_REPORT} {_FIT} {_REMEDIES} select.json models.csv averages.csv ratio_tests.csv splits.csv "
+    "select": f"{_REPORT} {_FIT} {_REMEDIES} select.json models.csv averages.csv "
+    + "ratio_tests.csv splits.csv "
     + " ".join(f"revbayes/{name}" for name in _SCRIPT.split()),
     "search": f"{_FIT} search.json",
     "absolute-fit": f"{_REPORT} {_FIT} absolute_fit.json native {_REMEDIES}",
