@@ -46,8 +46,6 @@ def chosen_positions(
 
 def choose_columns(text: str, sites: int, charsets: Mapping[str, str]) -> NDArray[np.int64]:
     """The sorted 0-based positions of the columns that `text` names, out of `sites`."""
-    definitions = {_key(name): definition for name, definition in charsets.items()}
-    definitions.setdefault("all", "1-.")
     chosen = np.zeros(sites, dtype=bool)
     waiting, seen = _items(text), set()
     while waiting:
@@ -63,8 +61,8 @@ def choose_columns(text: str, sites: int, charsets: Mapping[str, str]) -> NDArra
                     f"columns {item} are not a rising range within 1-{sites}. Correct the range."
                 )
             chosen[first - 1 : last : int(match[3] or 1)] = True
-        elif _key(item) in definitions:
-            waiting += _items(definitions[_key(item)])
+        elif (members := _charset(unquote(item), charsets)) is not None:
+            waiting += _items(members)
         else:
             raise InputError(
                 f"{excerpt(item)} is neither a range of columns, such as 1-516 or 3-900\\3, "
@@ -93,6 +91,13 @@ def format_columns(columns: NDArray[np.int64]) -> str:
 
 def describe_charsets(charsets: Mapping[str, str]) -> str:
     return f"The file's charsets: {', '.join(charsets) or 'none'}."
+
+
+def _charset(name: str, charsets: Mapping[str, str]) -> str | None:
+    if name in charsets:
+        return charsets[name]
+    loosely = {"all": "1-."} | {_key(own): members for own, members in charsets.items()}
+    return loosely.get(_key(name))
 
 
 def _items(text: str) -> list[str]:

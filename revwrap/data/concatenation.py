@@ -1,6 +1,8 @@
 """Joining the alignments of several genes by taxon name."""
 
 import logging
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,7 +11,7 @@ import numpy as np
 from revwrap.data.alignment import AMINO_GAP, GAP, Alignment, Pairs
 from revwrap.data.dataset import WHOLE, Dataset, Part
 from revwrap.data.matrix import MAX_SITES
-from revwrap.data.taxa import check_taxa, plain_name
+from revwrap.data.taxa import check_taxa
 from revwrap.data.text import MAX_FILE_BYTES, excerpt, listing
 from revwrap.errors import InputError
 
@@ -58,7 +60,8 @@ def _refuse_mismatches(genes: Sequence[Dataset], taxa: tuple[str, ...]) -> None:
             holders[taxon].add(number)
     spellings: dict[str, str] = {}
     for taxon in taxa:
-        other = spellings.setdefault(plain_name(taxon), taxon)
+        loosely = re.sub(r"[\W_]+", "_", unicodedata.normalize("NFC", taxon).casefold())
+        other = spellings.setdefault(loosely, taxon)
         if not holders[taxon] & holders[other]:
             raise InputError(
                 f"{genes[min(holders[other])].name} has {excerpt(other)} and "

@@ -13,6 +13,7 @@ _RATES = {"equal": "", "gamma": "+G", "propinv": "+I", "invgamma": "+I+G"}
 _MATRICES = {"1": "F81", "2": "HKY", "6": "GTR", "mixed": "RJ"}
 _MODEL_KEYS = ("nst", "rates", "ngammacat", "nucmodel", "covarion", "statefreqpr", "aamodelpr")
 _KEYS = (*_MODEL_KEYS, "applyto", "ratepr", *_ROLES, "brlens", "topology")
+_OUR_FREQUENCIES = re.compile(r"fixed\(equal\)|dir\w*\((1(\.0*)?,?)+\)")
 _SETTING = re.compile(r"(\w++)\s*+=\s*+([\w:.]*+(?:\s*+\([^)]*+\))?)")
 
 
@@ -37,7 +38,9 @@ def with_mrbayes_models(scheme: Scheme, notes: Iterable[Command]) -> Scheme:
                     unused[f"{command} {key}={value}"] = None
             elif key == "ratepr":
                 linked["rate"] = value == "fixed" and len(targets) == count
-            elif key in _MODEL_KEYS and not re.match(r"fixed\([\d.]", value):
+            elif key in _MODEL_KEYS:
+                if key == "statefreqpr" and not _OUR_FREQUENCIES.fullmatch(value):
+                    unused[key] = None
                 for target in targets:
                     chosen[target][key] = value
             else:

@@ -49,17 +49,17 @@ def match_taxa(names: Sequence[str], wanted: Sequence[str], here: str = "the tre
     raise InputError(f"{message} Make the names the same in both.")
 
 
-def plain_name(name: str) -> str:
+def _plain(name: str) -> str:
     """Without case, accents or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name)).casefold()
 
 
 def _near_matches(names: Sequence[str], candidates: Sequence[str]) -> list[str]:
-    spelled = {plain_name(name): name for name in candidates}
+    spelled = {_plain(name): name for name in candidates}
     # Many programs cut a FASTA header at its first space.
-    spelled |= {plain_name(name.split()[0]): name for name in candidates} | spelled
+    spelled |= {_plain(name.split()[0]): name for name in candidates} | spelled
     return [
         f"{excerpt(name)} and {excerpt(spelled[match])}"
         for name in names
-        for match in difflib.get_close_matches(plain_name(name), spelled, n=1, cutoff=0.75)
+        for match in difflib.get_close_matches(_plain(name), spelled, n=1, cutoff=0.75)
     ]
