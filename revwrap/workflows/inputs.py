@@ -19,12 +19,6 @@ from revwrap.workflows.datasets import load_dataset
 from revwrap.workflows.names import describe
 
 
-def load_alignment(source: AlignmentSource, settings: ColumnSettings) -> Alignment:
-    """For a verb that has no use for partitions."""
-    columns = ColumnSettings(sites=settings.sites, charset=settings.charset)
-    return load_dataset(source, columns).alignment
-
-
 def load_tree(source: TreeSource, alignment: Alignment | None = None) -> Tree:
     """A tree with every branch length, its tips in the order of the alignment if there is one."""
     tree = load_topology(source, alignment)
@@ -43,15 +37,11 @@ def load_topology(source: TreeSource, alignment: Alignment | None = None) -> Tre
     return tree_of(source).with_taxa(alignment.taxa) if alignment else tree_of(source)
 
 
-def load_pairs(
-    dataset: Dataset, structure: StructureSource | None, *former: Alignment
-) -> tuple[Dataset, Pairs]:
+def load_pairs(dataset: Dataset, structure: StructureSource | None) -> tuple[Dataset, Pairs]:
     """The pairs of `structure`, or else those in the alignment's own file, if it has any.
 
     A file of recoded pairs adds its columns to the alignment.
     """
-    if former:
-        return _former_pairs(dataset, structure, *former)
     alignment = dataset.alignment
     if structure is None:
         pairs = dataset.own_pairs()
@@ -113,11 +103,10 @@ def load_sites(
     preset: Preset,
 ) -> tuple[Alignment, Pairs]:
     """The data of one model, whatever partitions the file has."""
-    if not model.doublet:
-        return load_alignment(source, columns), NO_PAIRS
     chosen = ColumnSettings(sites=columns.sites, charset=columns.charset)
-    dataset = load_dataset(source, chosen, doublets=True)
-    dataset, pairs = load_stems(dataset, structure, preset)
+    dataset, pairs = load_dataset(source, chosen, model.doublet), NO_PAIRS
+    if model.doublet:
+        dataset, pairs = load_stems(dataset, structure, preset)
     return dataset.alignment, pairs
 
 
@@ -130,30 +119,3 @@ def require_inferable(source: AlignmentSource, alignment: Alignment) -> None:
         )
     if (alignment.states == NO_STATE).all():
         raise InputError(f"{name} has only gaps and ambiguity codes in the chosen columns.")
-
-
-# Until their callers import them from analyses.py and subsets.py.
-def _former_pairs(source, structure, alignment):  # type: ignore  # noqa: ANN001, ANN202
-    from revwrap.data.dataset import parts_by_alphabet
-    from revwrap.data.structure_files import embedded_structure
-
-    if structure is None:
-        is_file = isinstance(source, str | Path)
-        return alignment, embedded_structure(source, alignment) if is_file else NO_PAIRS
-    dataset, pairs = load_pairs(Dataset("", alignment, parts_by_alphabet(alignment)), structure)
-    return dataset.alignment, pairs
-
-
-def refuse_unused_structure(model: Model, structure: StructureSource | None) -> None:
-    if structure is not None and not model.doublet:
-        raise InputError(
-            f"{model.name} has no pairs. Add --model doublet+G, or leave out --structure."
-        )
-
-
-def __getattr__(name: str):  # type: ignore  # noqa: ANN202
-    import importlib
-
-    if name not in ("build_analysis", "choose_priors", "is_auto"):
-        raise AttributeError(name)
-    return getattr(importlib.import_module("revwrap.workflows.analyses"), name)

@@ -306,3 +306,13 @@ def test_stats_counts_each_partition_and_says_who_lacks_it():
     table = found.partitions[["alphabet", "sites", "variable", "informative", "taxa"]]
     assert table.to_numpy().tolist() == [["nucleotides", 12, 4, 2, 4], ["amino acids", 6, 4, 0, 3]]
     assert found.lacking == {"a": ["gene2"]}
+
+
+def test_bayes_factors_apply_each_model_to_every_partition(tmp_path):
+    (tmp_path / "x.nex").write_text(nexus(mrbayes("lset nst=6;")))
+    options = {"engine": "native", "stones": 2, "generations": 20, "runs": 2, "seed": 1}
+    found = revwrap.bayes_factor(
+        tmp_path / "x.nex", models=["JC", "K2P"], output=tmp_path / "bf", **options
+    )
+    assert set(found.models.index) == {"JC", "K80"}
+    assert found.estimates["JC"].estimate != found.estimates["K80"].estimate
