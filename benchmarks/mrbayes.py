@@ -36,7 +36,7 @@ def mrbayes_script(analysis: Analysis, generations: int, seed: int, start: Start
             starts.append(f"Revmat{scope}={tuple(own.exchangeabilities.tolist())}")
             starts.append(f"Pi{scope}={tuple(own.frequencies.tolist())}")
     if several:
-        starts.append(f"Ratemultiplier{whole}={tuple(own.rate for own in values)}")
+        starts.append(f"Ratemultiplier{whole}={tuple(float(own.rate) for own in values)}")
     commands += [
         f"mcmcp nruns=1 nchains=1 checkpoint=no printfreq={generations} filename=out",
         f"startvals {' '.join(starts)}",

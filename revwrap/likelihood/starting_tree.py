@@ -41,7 +41,7 @@ def _four_state_masks(alignment: Alignment) -> NDArray[np.uint8]:
         counts = np.bincount(states, minlength=NO_STATE + 1)
         counts[NO_STATE] = 0
         ranks = np.argsort(np.argsort(-counts, kind="stable"))[states]
-        for first in range(0, max(1, np.count_nonzero(counts > 1) - 1), 3):
+        for first in range(0, max(1, int(np.sum(counts > 1)) - 1), 3):
             known = (states != NO_STATE) & (ranks < first + 4)
             columns.append(np.where(known, 1 << np.clip(ranks - first, 0, 3), ANY_BASE)[:, None])
     return np.hstack(columns).astype(np.uint8)

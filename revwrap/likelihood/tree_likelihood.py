@@ -43,7 +43,9 @@ class TreeLikelihood:
     def __init__(
         self, alignment: Alignment, layout: Sequence[Characters] = (), precision: type = np.float64
     ) -> None:
-        self.patterns = [site_patterns(alignment, characters) for characters in layout or [None]]
+        self.patterns = [site_patterns(alignment, own) for own in layout] or [
+            site_patterns(alignment)
+        ]
         self.pruning = allocate(self.patterns, precision)
 
     def set_tree(self, tree: Tree) -> None:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from revwrap.data.arrays import Floats
 from revwrap.native.state import Atlas
 
-_FLATTENING, _FOCUS = 0.5, 1.0
+_FLATTENING = 0.5  # of the chances of the slowest divisions, as a power
 _LAG = 5  # generations: a clade that is remembered for longer is slow
-_MOST_TRIES = 2.0  # at one clade in a generation
+_MOST_TRIES = 2.0  # times what its slowness asks for
 _TRIES_PER_TAXON = 0.15  # that would change the tree, in a generation
 
 
@@ -94,10 +94,10 @@ def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
     shares = counts / np.bincount(owners, counts)[owners]
     chances = shares ** (1 - _FLATTENING * memory)
     chances /= np.bincount(owners, chances)[owners]
-    slowness = (memory / (1.1 - memory)) ** _FOCUS
+    slowness = memory / (1.1 - memory)
     tries = np.bincount(owners, np.sqrt(shares * (1 - shares)) * chances * slowness, len(keys))
     changing = np.sum(tries[owners] * (1 - chances) * counts) / weights.sum()
-    tries *= min(_MOST_TRIES, _TRIES_PER_TAXON * tips / max(changing, 1e-9))
+    tries = tries * min(_MOST_TRIES, _TRIES_PER_TAXON * tips / max(changing, 1e-9))
     starts = np.searchsorted(owners, np.arange(len(keys) + 1))
     tries[(np.diff(starts) < 2) | (tries < 0.01)] = 0.0
     return Atlas(taxon_keys(tips), keys, starts, tries, below[first], chances, guesses)

@@ -69,11 +69,10 @@ def advance(state: State, samples: Samples, rng: Generator) -> None:
     """Run a generation from a current state for each row of `samples`, and record it there."""
     status, room = state.status[0], np.empty((ROOM_ROWS, len(state.packed.values)))
     width = max(len(state.atlas.keys), len(state.pruning.facing))
-    survey, stamp = np.full((SURVEY_ROWS, width), NOWHERE), np.intp(0)
+    survey, stamp = np.full((SURVEY_ROWS, width), NOWHERE), int(np.intp(0))
     for row in range(len(samples.records)):
         if status.free_tree:
-            for _ in range(status.tours):
-                tour(state.pruning, state.parsimony, status, state.ledger, rng)
+            tour(state.pruning, state.parsimony, status, state.ledger, rng)
             if len(state.atlas.keys):
                 stamp = redraw_clades(state, survey, stamp, rng)
         update_parameters(state, room, rng)

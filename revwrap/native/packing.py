@@ -129,7 +129,6 @@ class Packing:
             "fixed_rate": self.analysis.priors.branch_rate or 0.0,
             "log_mu_sd": LOG_MU_SD,
             "speeds": len(self._weights),
-            "tours": 1,
             "length_chance": 1.0,
             "interchanges": True,
             "regraft_chance": 0.5,

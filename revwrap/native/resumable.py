@@ -68,7 +68,7 @@ class ResumableRun:
         if len(self.lessons) % 2 == 0 and self._packing.free_tree:
             count = KINDS * (1 + len(self.lessons)) * self._burnin // _BURNIN_FOR_EACH_KIND
             own = combined(
-                [own, as_lesson([*scout(run, min(count, _MOST_SCOUTS), report), *missed])]
+                [own, as_lesson([*scout(run, range(min(count, _MOST_SCOUTS)), report), *missed])]
             )
         self.lessons.append(own)
         self._save(run)
@@ -94,7 +94,8 @@ class ResumableRun:
 
     def _woken(self, atlas: Atlas) -> Run:
         run = Run(self._packing, self._seed)
-        run.use(atlas)
+        # Runs that had to learn again have peaks that the atlas lacks.
+        run.use(atlas, leaping=len(self.lessons) == 1)
         if not self._saved:
             return run.start()
         run.restore(self._saved)

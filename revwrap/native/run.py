@@ -21,7 +21,8 @@ from revwrap.native.target import make_current, move_block, positions
 # Cells of the alignment x generations in a call of the kernel, which Ctrl-C cannot interrupt.
 _BATCH_WORK = 4_000_000
 _BURNIN_EFFORT = 3  # times the usual parameter moves, to learn their posterior sooner
-_REFITS_PER_BRANCH = 0.6
+# Edges refitted by regrafts in a generation, for each branch, and the share of lengths redrawn.
+_SEARCHING, _LEAPING = (0.6, 1.0), (0.25, 0.65)
 _ENOUGH_TO_JUDGE = 40  # generations
 _FORGETTING = 0.7  # of a block's position, in e-folds a generation
 
@@ -47,12 +48,13 @@ class Run:
             packing.status(),
         )
         self.status, self.blocks = self.state.status[0], self.state.packed.blocks
+        self.leaping = False
 
     def start(self) -> "Run":
         """From a tree and values of its own."""
         self.start_at(self.analysis.tree or starting_tree(self.analysis.alignment, self.rng))
         position = self._position()
-        for number in np.flatnonzero(self.blocks["size"]):
+        for number in np.flatnonzero(self.blocks["size"]).tolist():
             size, sites = self.blocks[number][["size", "sites"]]
             here, spread = position[self.packing.setters(number)], 0.3
             while self._move(number, here + self.rng.normal(0.0, spread, size)) == -np.inf:
@@ -119,7 +121,8 @@ class Run:
             self._tune_tree_moves(self.status["refits"] / generations)
         # A short window comes early, when the run may still be climbing.
         recent = np.array(visited[generations // 2 if generations < 30 else 0 :])
-        for number in np.flatnonzero((self.blocks["size"] > 0) & (self.blocks["jumps"] == 0)):
+        adapting = (self.blocks["size"] > 0) & (self.blocks["jumps"] == 0)
+        for number in np.flatnonzero(adapting).tolist():
             self._adapt(number, recent[:, self.packing.setters(number)])
             report(0)
         make_current(self.state)
@@ -132,7 +135,9 @@ class Run:
             self.sample(2)
             self._tune_tree_moves(self.status["refits"] / 2)
 
-    def use(self, atlas: Atlas) -> None:
+    def use(self, atlas: Atlas, leaping: bool = False) -> None:
+        """With `leaping`, tuning leaves distant moves to the atlas, and spends less on the rest."""
+        self.leaping = leaping
         self.state = self.state._replace(atlas=atlas)
 
     def take_values(self, row: Mapping[str, float]) -> None:
@@ -176,7 +181,8 @@ class Run:
         status, lengths = self.status, self.state.pruning.tree.lengths
         branches = len(lengths) - 1
         status["typical_changes"] = status["sites"] * lengths.sum() / 2 / branches
-        chance = status["regraft_chance"] * _REFITS_PER_BRANCH * branches / (refits + 1.0)
+        budget, status["length_chance"] = _LEAPING if self.leaping else _SEARCHING
+        chance = status["regraft_chance"] * budget * branches / (refits + 1.0)
         status["regraft_chance"] = status["reconnect_chance"] = np.clip(chance, 0.02, 1.0)
 
     def _adapt(self, number: int, recent: Floats) -> None:
@@ -187,7 +193,7 @@ class Run:
             # A block that its approximation fits badly needs more updates, and others fewer.
             memory = np.clip(np.quantile(memories(recent), 0.8), 0.05, 0.99)
             wanted = self.blocks["updates"][number] * _FORGETTING / -np.log(memory)
-            self.blocks["updates"][number] = np.clip(round(wanted), 1 + size // 8, 3 + size)
+            self.blocks["updates"][number] = np.clip(round(wanted), max(2, size // 6), 3 + size)
 
         def density(coordinates: Floats) -> float:
             return self._move(number, coordinates, position)

@@ -18,14 +18,14 @@ KINDS = 6
 _FIRST, _LAST, _MIDDLE, _RESAMPLED = range(4)  # the other kinds melt the run's own tree
 _MELTING = (0.15, 0.3, 0.5, 0.75)
 _SETTLING, _RECORDED = 3, 7
-_PROBING = 24
+_PROBING = 16
 
 
-def scout(run: Run, count: int, report: Report) -> list[Samples]:
+def scout(run: Run, numbers: range, report: Report) -> list[Samples]:
     """Short chains from other trees, at the run's own parameters. The run is left as it was."""
     kept, found = run.saved(), []
-    for number in range(count):
-        run.status["parameter_effort"] = 0
+    for number in numbers:
+        run.status["parameter_effort"], run.status["length_chance"] = 0, 1.0
         if number % KINDS <= _RESAMPLED:
             run.start_at(_tree_of_a_part(run.analysis.alignment, number % KINDS, run.rng))
             fit_edges(run.state.pruning, 1)
@@ -50,14 +50,16 @@ def probe(
     """Short chains from some samples, each a tree and a log's row, that can leap to any peak that
     fresh scouts find. They stay among the `sampled` trees unless a peak outweighs those."""
     run, scouts, homes = Run(packing, seed), [], []
-    run.status["parameter_effort"] = 0
+    run.status["parameter_effort"], run.leaping = 0, True
     for tree, row in states:
         run.take_values(row)
         run.start_at(tree)
         run.lift_short_edges()
         run.settle_tree_moves()
         homes.append(run.saved())
-        scouts += scout(run, KINDS // 2 + len(homes) % 2 * (KINDS // 2), lambda _: None)
+        scouts += scout(
+            run, range(KINDS // 2 * len(homes), KINDS // 2 * (len(homes) + 1)), lambda _: None
+        )
     known = as_lesson([held_from_first_tip(trees) for trees in sampled], 0.2)
     run.use(learn_atlas([as_lesson(scouts), known]))
     probes = []

@@ -35,7 +35,6 @@ STATUS = np.dtype(
         ("interchanges", "?"),
         ("regraft_chance", "f8"),
         ("reconnect_chance", "f8"),
-        ("tours", "i8"),
         ("parameter_effort", "i8"),  # times each block's own number of updates
         # For tuning:
         ("typical_changes", "f8"),  # on an edge

@@ -72,17 +72,23 @@ def _class_size(variable: Variable, element: int) -> int:
 
 
 @inner
+def _power(variable: Variable) -> float:
+    """Saturated sites fix only sums of exchangeabilities, and a high power keeps those straight."""
+    return 0.75 if variable.end - variable.start == 6 else 1.0 / 3.0
+
+
+@inner
 def find_position(packed: Packed, block: Block, length: float, position: Floats) -> None:
     """Fill the block's entries of a position from its values.
 
-    A vector's elements count by their cube roots, which stay near normal when a change is rare or
-    unseen, as logarithms do not. A speed counts by the log of its partition's tree length.
+    A vector's elements count by a power, which stays near normal when a change is rare or unseen,
+    as a logarithm does not. A speed counts by the log of its partition's tree length.
     """
     for variable in packed.variables[block.first : block.last]:
         for entry in range(variable.start, variable.end):
             value = packed.values[entry]
             if variable.kind == SIMPLEX:
-                position[entry] = 3.0 * value ** (1.0 / 3.0)
+                position[entry] = value ** _power(variable) / _power(variable)
             elif variable.kind == UNIFORM:
                 position[entry] = 4.0 * value
             else:
@@ -96,9 +102,9 @@ def take_position(packed: Packed, status: Status, block: Block, length: float, a
     for variable in packed.variables[block.first : block.last]:
         start = variable.start
         if variable.kind == SIMPLEX and variable.on:
-            rest = 1.0
+            rest, power = 1.0, _power(variable)
             for i in range(variable.end - start):
-                values[start + i] = (at[start + i] / 3.0) ** 3
+                values[start + i] = max(0.0, at[start + i] * power) ** (1.0 / power)
                 rest -= 0.0 if tied(variable, i, variable.filler) else values[start + i]
             for i in range(variable.end - start):
                 if tied(variable, i, variable.filler):
@@ -166,9 +172,9 @@ def block_prior(
         value = packed.values[variable.start]
         density += _log_scalar_prior(variable.kind, value)
         if variable.kind == SIMPLEX:
-            # A class's total has the prior exponent size - 1, and its cube root adds 2 / 3.
+            # A class's total has the prior exponent size - 1, and its power p adds 1 - p.
             for i in range(variable.end - variable.start):
-                lost = 1.0 if tied(variable, i, variable.filler) else 1.0 / 3.0
+                lost = 1.0 if tied(variable, i, variable.filler) else _power(variable)
                 exponent = 1.0 - lost / _class_size(variable, i)
                 density += exponent * math.log(packed.values[variable.start + i])
         elif variable.kind != UNIFORM:
