@@ -1,7 +1,6 @@
 """What the letters of a sequence mean, and whether they are nucleotides or amino acids."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,12 +37,6 @@ _IS_BASE, _IS_KNOWN, _IS_AMINO_ONLY = (
 )
 
 
-def _looked_up(table: NDArray[Any], cells: NDArray[np.uint8]) -> Any:
-    """`table[cells]`, a few times faster."""
-    translated = bytearray(cells.tobytes()).translate(table.tobytes().ljust(256))
-    return np.frombuffer(translated, dtype=table.dtype).reshape(cells.shape)
-
-
 def as_bytes(sequence: str) -> NDArray[np.uint8]:
     """One byte a symbol; DEL stands for any that is not ASCII."""
     if sequence.isascii():
@@ -53,8 +46,8 @@ def as_bytes(sequence: str) -> NDArray[np.uint8]:
 
 def codes_of(cells: NDArray[np.uint8], protein: NDArray[np.bool_] | bool) -> NDArray[np.uint8]:
     """Each byte's code as in Alignment, or UNKNOWN. `protein` holds for all columns, or each."""
-    codes = _looked_up(_NUCLEOTIDE_CODES, cells)
-    return np.where(protein, _looked_up(_AMINO_CODES, cells), codes) if np.any(protein) else codes
+    codes = _NUCLEOTIDE_CODES[cells]
+    return np.where(protein, _AMINO_CODES[cells], codes) if np.any(protein) else codes
 
 
 def count_strays(sequence: str, protein: bool) -> int:
@@ -76,10 +69,10 @@ def protein_groups(
     cells: NDArray[np.uint8], groups: Sequence[NDArray[np.int64]]
 ) -> list[NDArray[np.int64]]:
     """The groups of columns that hold protein, in a file that does not say."""
-    amino_only = _looked_up(_IS_AMINO_ONLY, cells).any(axis=0)
+    amino_only = np.asarray(_IS_AMINO_ONLY[cells].any(axis=0))
     if not amino_only.any():
         return []
-    bases, known = _looked_up(_IS_BASE, cells).sum(axis=0), _looked_up(_IS_KNOWN, cells).sum(axis=0)
+    bases, known = _IS_BASE[cells].sum(axis=0), _IS_KNOWN[cells].sum(axis=0)
     unlike_dna = [bases[group].sum() < _MOSTLY_BASES * known[group].sum() for group in groups]
     judged = list(zip(groups, unlike_dna, strict=True))
     if not any(unlike and amino_only[group].any() for group, unlike in judged):
