@@ -6,7 +6,7 @@
 
 Needs iqtree2 on the PATH, two cores, and the folder in REVWRAP_TEST_DATA. The whole commands run
 side by side on one thread each. IQ-TREE is stopped once it has had `--patience` times as long as
-revwrap. A number is that many simulated subsets, for revwrap alone.
+revwrap, which skips its tests of fit. A number is that many simulated subsets, for revwrap alone.
 """
 
 import argparse
@@ -73,7 +73,7 @@ def load(case: str) -> tuple[Alignment, list[Part]]:
 def compare(case: str, patience: float, folder: Path) -> str:
     alignment, parts = load(case)
     write_fasta(alignment, folder / "data.fasta")
-    ours = "select data.fasta --cores 1 --seed 1 -o ours"
+    ours = "select data.fasta --cores 1 --seed 1 --replicates 0 -o ours"
     theirs = "iqtree2 -s data.fasta -nt 1 -seed 1 -keep-ident -quiet -m TEST"
     if len(parts) > 1:
         charsets = format_partitions(parts).partition("  charpartition")[0]

@@ -115,7 +115,9 @@ def pooled_fit(alignment: Alignment, topology: Tree | None) -> tuple[Fitter, Fit
     ]
     models = [Model.parse("LG+F+G" if kind else "GTR+G") for kind in np.unique(protein)]
     fitter = Fitter(alignment, subsets)
-    return fitter, fitter.fit(models, fitter.rough_fit(topology or logdet_tree(alignment)))
+    return fitter, fitter.fit(
+        models, fitter.rough_fit(topology or logdet_tree(alignment)), _ROUGHLY
+    )
 
 
 def likeliest_table(fitter: Fitter, fit: Fit) -> Fit:

@@ -34,6 +34,7 @@ _NEIGHBOURS = 4
 _MOST_ROUNDS = 8
 _BATCH = 200  # subsets whose models are chosen between two savings
 _GAIN = 0.1  # a smaller fall in the criterion may be the optimiser's doing
+_TOLERANCE = 0.001  # of a tree on the way; the last is fitted more exactly
 _NEW_TREE = 5.0  # a rise in log-likelihood after which the models are chosen again
 
 
@@ -63,7 +64,7 @@ class SchemeSearch:
         question = self.question
         fitter, fit = pooled_fit(self.alignment, question.topology)
         if question.topology is None:
-            fit = climb(fitter, fit, np.random.default_rng(0))
+            fit = climb(fitter, fit, np.random.default_rng(0), tolerance=_GAIN)
         pooled = {own.model.alphabet: Scored(own, 0.0) for own in fit.estimates}
         groups = (Group((n,), pooled[data.alphabet]) for n, data in enumerate(question.subsets))
         return Scheme(fit.tree, tuple(groups))
@@ -135,9 +136,9 @@ class SchemeSearch:
             return
         fitter = self._fitter(scheme)
         with progress("Refitting the tree", 1):
-            fit = fitter.fit(scheme.fit.models, scheme.fit)
+            fit = fitter.fit(scheme.fit.models, scheme.fit, _TOLERANCE)
             if self.question.topology is None:
-                fit = climb(fitter, fit, np.random.default_rng(scheme.stage))
+                fit = climb(fitter, fit, np.random.default_rng(scheme.stage), tolerance=_TOLERANCE)
         same = fit.log_likelihood < scheme.log_likelihood + _NEW_TREE
         groups = tuple(
             Group(

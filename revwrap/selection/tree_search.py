@@ -11,7 +11,7 @@ from revwrap.likelihood.tree_likelihood import TreeLikelihood
 from revwrap.progress import progress
 from revwrap.selection.climbing import shake, sweep
 from revwrap.selection.fitter_pool import FitterPool
-from revwrap.selection.fitting import Fit, Fitter
+from revwrap.selection.fitting import TOLERANCE, Fit, Fitter
 
 SAME_SCORE = 0.05  # trees this close in log-likelihood count as the same peak
 INTERCHANGES_ONLY = 0
@@ -56,13 +56,19 @@ def search_tree(pool: FitterPool, start: Fit, patience: int, seed: int) -> Searc
     return Search(best, peaks)
 
 
-def climb(fitter: Fitter, fit: Fit, rng: np.random.Generator, places: int = _PLACES) -> Fit:
+def climb(
+    fitter: Fitter,
+    fit: Fit,
+    rng: np.random.Generator,
+    places: int = _PLACES,
+    tolerance: float = TOLERANCE,
+) -> Fit:
     """Rearrange the tree and refit the model in turn. `fit` itself is returned if it is a peak."""
     while True:
         found = _rearranged(fitter, fit, rng, places)
         if found.log_likelihood < fit.log_likelihood + SAME_SCORE:
             return fit
-        fit = fitter.fit(fit.models, found)
+        fit = fitter.fit(fit.models, found, tolerance)
 
 
 def _climb_from(fitter: Fitter, best: Fit, tree: Tree, rng: np.random.Generator) -> Fit:
