@@ -16,6 +16,8 @@ from revwrap.runs.folder import OutputFolder
 from revwrap.selection.fitting import Fit
 from revwrap.workflows.script import write_script
 
+SCHEME_FILE = "partitions.nex"
+
 
 def fit_values(fit: Fit, subsets: Sequence[Subset] = ()) -> dict[str, Any]:
     """`subsets` name the partitions, if the data were divided."""

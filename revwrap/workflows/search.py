@@ -35,7 +35,7 @@ from revwrap.verbs import keywords
 from revwrap.workflows.datasets import load_dataset
 from revwrap.workflows.inputs import load_pairs, load_stems
 from revwrap.workflows.ml_inputs import best_subsets, load_data, unfittable, warned
-from revwrap.workflows.ml_outputs import fit_values, write_fit
+from revwrap.workflows.ml_outputs import SCHEME_FILE, fit_values, write_fit
 from revwrap.workflows.names import default_folder, files_among
 from revwrap.workflows.result import Converging
 from revwrap.workflows.subsets import choose_subsets, is_auto, wants_doublets, with_pairs
@@ -140,7 +140,7 @@ def search(source: AlignmentSource, settings: SearchSettings) -> BestTree:
         result = BestTree(found, named, cautions, folder.path, folder.seed)
         write_fit(folder, found.fit, named, outgroup)
         if named and is_auto(settings.model):
-            folder.write("partitions.nex", format_scheme(subsets, alignment))
+            folder.write(SCHEME_FILE, format_scheme(subsets, alignment))
         folder.write("search.json", result.to_json() + "\n")
     return result
 

@@ -1,7 +1,7 @@
 """Which model should I use?"""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -23,6 +23,7 @@ from revwrap.selection.candidates import candidates_for
 from revwrap.selection.choice import Choice
 from revwrap.selection.criteria import CRITERIA, sample_size
 from revwrap.selection.fitter_pool import FitterPool
+from revwrap.selection.fitting import Fit
 from revwrap.selection.goldman_cox import FEWEST_REPLICATES, goldman_cox
 from revwrap.selection.merging import Question
 from revwrap.selection.no_common_mechanism import TUFFLEY_STEEL, no_common_mechanism
@@ -37,12 +38,19 @@ from revwrap.settings import (
 )
 from revwrap.verbs import keywords
 from revwrap.workflows.datasets import load_dataset
+from revwrap.workflows.fit_findings import FitFindings, fit_findings
 from revwrap.workflows.inputs import load_pairs
 from revwrap.workflows.ml_inputs import Data, load_data, rank_models, warned
-from revwrap.workflows.ml_outputs import fit_values, where_to_run, write_fit, write_winner_script
+from revwrap.workflows.ml_outputs import (
+    SCHEME_FILE,
+    fit_values,
+    where_to_run,
+    write_fit,
+    write_winner_script,
+)
 from revwrap.workflows.names import default_folder, files_among, source_name
 from revwrap.workflows.result import Converging
-from revwrap.workflows.select_scheme import SchemeSelection, select_scheme, write_scheme
+from revwrap.workflows.select_scheme import Explain, SchemeSelection, select_scheme, write_scheme
 from revwrap.workflows.summary_trees import OutgroupSettings
 
 log = logging.getLogger(__name__)
@@ -63,7 +71,7 @@ class SelectSettings(
     all_schemes: bool = False
     """Fit all 203 ways of tying the six rates (1,624 models), not the 11 named ones (88)."""
     replicates: int = 39
-    """For the Goldman-Cox test of whether the winner fits at all; 0 skips it."""
+    """For the Goldman-Cox test of whether the winner fits at all; 0 skips it and the findings."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,6 +92,7 @@ class Selection(Converging):
     splits: pd.DataFrame | None
     others: pd.DataFrame | None
     goldman_cox: PredictiveTest | None
+    causes: FitFindings | None
     cautions: list[str]
     script: Path
     folder: Path
@@ -106,7 +115,7 @@ class Selection(Converging):
     def converged(self) -> bool:
         return self.choice.converged
 
-    def findings(self) -> list[Block]:
+    def verdicts(self) -> list[Block]:
         blocks: list[Block] = [
             shown.winner_verdict(self.choice),
             shown.agreement_table(self.choice),
@@ -115,10 +124,10 @@ class Selection(Converging):
             blocks.append(shown.doublet_verdict(gain, self.choice.criterion))
         if self.goldman_cox is not None:
             blocks.append(goldman_cox_verdict(self.choice.winner.model, self.goldman_cox))
-        return blocks
+        return blocks + (self.causes.blocks() if self.causes else [])
 
     def summary(self) -> list[Block]:
-        return [*self.findings(), *where_to_run(self.folder, self.script)]
+        return [*self.verdicts(), *where_to_run(self.folder, self.script)]
 
     def as_dict(self) -> dict[str, Any]:
         choice = self.choice
@@ -137,6 +146,7 @@ class Selection(Converging):
             "folder": self.folder,
             "script": self.script,
             "goldman_cox": self.goldman_cox and self.goldman_cox.as_dict(),
+            **(self.causes.as_dict() if self.causes else {"findings": None}),
             "rounds": shown.rounds_table(self.rounds).to_dict("records"),
             "ratio_tests": {
                 name: {"choice": path.choice.name, "steps": path.table().to_dict("records")}
@@ -166,21 +176,33 @@ def select(source: AlignmentSource, settings: SelectSettings) -> Selection | Sch
         merge=bool(settings.merge) if divided else None,
     )
     name, title = default_folder(source, "select"), f"Model selection for {source_name(source)}"
+    cores = settings.usable_cores
     inputs = files_among(source, settings.tree, settings.partitions, settings.structure)
     with claim_folder(settings, name, identity, seed=settings.seed, inputs=inputs) as folder:
+
+        def explain(analysis: Analysis, fit: Fit) -> FitFindings | None:
+            if not settings.replicates:
+                return None
+            # The commands that the findings suggest should start from the chosen scheme.
+            chosen = {"partitions": folder.path / SCHEME_FILE, "by_codon": False} if divided else {}
+            given, values = replace(settings, **chosen), fit.partition_values
+            return fit_findings(source, given, analysis, fit.tree, values, folder, cores)
+
         if not divided:
-            result = _select_model(data, settings, folder)
+            result = _select_model(data, settings, folder, explain)
             _write(folder, result, title, outgroup)
             return result
         question = Question(
             data.subsets, data.topology, settings.criterion, settings.merge, settings.all_schemes
         )
-        scheme = select_scheme(data, question, folder, settings.usable_cores, settings.overwrite)
+        scheme = select_scheme(data, question, folder, cores, settings.overwrite, explain)
         write_scheme(folder, scheme, title, outgroup)
     return scheme
 
 
-def _select_model(data: Data, settings: SelectSettings, folder: OutputFolder) -> Selection:
+def _select_model(
+    data: Data, settings: SelectSettings, folder: OutputFolder, explain: Explain
+) -> Selection:
     pool = FitterPool(data.alignment, settings.usable_cores, data.subsets)
     seed, searched, test = folder.seed, data.topology is None, None
     log.info("Comparing models (seed %d).", seed)
@@ -193,7 +215,8 @@ def _select_model(data: Data, settings: SelectSettings, folder: OutputFolder) ->
     analysis = Analysis.of(data.alignment, winner.model, pairs=pairs)
     script = write_winner_script(folder, analysis, settings.overwrite)
     others = no_common_mechanism(data.alignment, winner.tree)
-    return Selection(rounds, splits, others, test, cautions, script, folder.path, seed)
+    causes = explain(analysis, winner)
+    return Selection(rounds, splits, others, test, causes, cautions, script, folder.path, seed)
 
 
 def _require_criterion(data: Data, criterion: str) -> None:
@@ -231,7 +254,7 @@ def _write(folder: OutputFolder, result: Selection, title: str, outgroup: list[s
         folder.write_table("splits.csv", result.splits)
     folder.write("select.json", result.to_json() + "\n")
     script = result.script.relative_to(folder.path)
-    opening = shown.opening_section(choice, result.findings(), result.cautions, script)
+    opening = shown.opening_section(choice, result.verdicts(), result.cautions, script)
     sections = [opening, *shown.selection_sections(result.rounds, result.splits, outgroup)]
     if result.others is not None:
         sites = sample_size(choice.alignment)
@@ -240,4 +263,7 @@ def _write(folder: OutputFolder, result: Selection, title: str, outgroup: list[s
     if result.goldman_cox is not None:
         sections.append(goldman_cox_section(result.goldman_cox))
         methods += " " + fit_methods(choice.winner.model, result.goldman_cox, searched)
+    if result.causes:
+        sections[1:1] = result.causes.sections()
+        methods += f"\n\n{result.causes.methods}"
     write_report(folder, title, sections, methods)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,24 @@ from revwrap.report.blocks import Block, Verdict
 from revwrap.report.page import Section, write_report
 from revwrap.report.selection import estimates_table, ml_tree_plot, no_common_mechanism_section
 from revwrap.runs.folder import OutputFolder
+from revwrap.selection.fitting import Fit
 from revwrap.selection.merging import Question
 from revwrap.selection.no_common_mechanism import no_common_mechanism
 from revwrap.selection.scheme import Scheme
 from revwrap.selection.scheme_choice import SchemeChoice, choose_scheme
 from revwrap.selection.scheme_file import format_scheme
+from revwrap.workflows.fit_findings import FitFindings
 from revwrap.workflows.ml_inputs import Data, warned
-from revwrap.workflows.ml_outputs import fit_values, where_to_run, write_fit, write_winner_script
+from revwrap.workflows.ml_outputs import (
+    SCHEME_FILE,
+    fit_values,
+    where_to_run,
+    write_fit,
+    write_winner_script,
+)
 from revwrap.workflows.result import Converging
+
+Explain = Callable[[Analysis, Fit], FitFindings | None]
 
 _STATE = "scheme_state.json"
 _SECONDS_BETWEEN_SAVINGS = 2.0
@@ -38,6 +49,7 @@ class SchemeSelection(Converging):
 
     choice: SchemeChoice
     others: pd.DataFrame | None
+    causes: FitFindings | None
     cautions: list[str]
     script: Path
     folder: Path
@@ -62,10 +74,11 @@ class SchemeSelection(Converging):
         return self.choice.fit.converged
 
     def summary(self) -> list[Block]:
-        scheme = f"For revwrap, IQ-TREE or MrBayes, the scheme is {self.folder / 'partitions.nex'}."
+        scheme = f"For revwrap, IQ-TREE or MrBayes, the scheme is {self.folder / SCHEME_FILE}."
         table = shown.scheme_table(self.choice, most_members=3)
         where = where_to_run(self.folder, self.script)
-        return [*shown.scheme_verdicts(self.choice), table, scheme, *where]
+        causes = self.causes.blocks() if self.causes else []
+        return [*shown.scheme_verdicts(self.choice), table, *causes, scheme, *where]
 
     def as_dict(self) -> dict[str, Any]:
         choice, fit = self.choice, fit_values(self.choice.fit, self.choice.subsets)
@@ -86,6 +99,7 @@ class SchemeSelection(Converging):
             "seed": self.seed,
             "folder": self.folder,
             "script": self.script,
+            **(self.causes.as_dict() if self.causes else {"findings": None}),
             "path": self.path.reset_index().to_dict("records"),
             "no_common_mechanism_models": None
             if self.others is None
@@ -94,16 +108,20 @@ class SchemeSelection(Converging):
 
 
 def select_scheme(
-    data: Data, question: Question, folder: OutputFolder, cores: int, overwrite: bool
+    data: Data,
+    question: Question,
+    folder: OutputFolder,
+    cores: int,
+    overwrite: bool,
+    explain: Explain,
 ) -> SchemeSelection:
     log.info("Choosing models for %d subsets.", len(data.subsets))
     choice = _choose_resumably(data, question, folder, cores)
     analysis = Analysis(data.alignment, choice.subsets, pairs=choice.pairs)
     script = write_winner_script(folder, analysis, overwrite)
     others = no_common_mechanism(data.alignment, choice.fit.tree)
-    return SchemeSelection(
-        choice, others, warned(choice.cautions()), script, folder.path, folder.seed
-    )
+    cautions, causes = warned(choice.cautions()), explain(analysis, choice.fit)
+    return SchemeSelection(choice, others, causes, cautions, script, folder.path, folder.seed)
 
 
 def _choose_resumably(
@@ -130,7 +148,7 @@ def write_scheme(
 ) -> None:
     choice, alignment = result.choice, result.choice.alignment
     write_fit(folder, choice.fit, choice.subsets, outgroup)
-    folder.write("partitions.nex", format_scheme(choice.subsets, alignment))
+    folder.write(SCHEME_FILE, format_scheme(choice.subsets, alignment))
     if alignment.file_codes is None or alignment.file_codes.shape == alignment.codes.shape:
         write_nexus(alignment, folder.reserve("alignment.nex"))
     folder.write_table("partitions.csv", result.partitions)
@@ -140,9 +158,14 @@ def write_scheme(
         *shown.scheme_verdicts(choice),
         *(Verdict(caution, "bad") for caution in result.cautions),
         shown.scheme_table(choice, most_members=100),
+        *(result.causes.blocks() if result.causes else []),
     ]
     sections = [Section("Summary", summary), *shown.scheme_sections(choice)]
     sections.append(Section("Tree", [ml_tree_plot(choice.fit, outgroup)]))
     if result.others is not None:
         sections.append(no_common_mechanism_section(result.others, choice.fit, choice.sample_size))
-    write_report(folder, title, sections, shown.scheme_methods(choice))
+    methods = shown.scheme_methods(choice)
+    if result.causes:
+        sections += result.causes.sections()
+        methods += f"\n\n{result.causes.methods}"
+    write_report(folder, title, sections, methods)

@@ -27,6 +27,7 @@ from revwrap.workflows.datasets import load_dataset
 TREE = parse_newick("((a:0.2,b:0.1):0.1,c:0.3,((d:0.2,e:0.2):0.1,f:0.15):0.1);")
 SLOW, FAST = Parameters(rate=0.3), Parameters([1, 8, 1, 1, 8, 1], [4, 1, 2, 3], 0.7, rate=2)
 JTT = Parameters(TABLES["JTT"].exchangeabilities, TABLES["JTT"].frequencies, 0.7)
+QUICK = "--replicates", "0"
 
 
 def simulate(*blocks, sites=250):
@@ -62,6 +63,7 @@ def test_select_writes_a_scheme_that_the_other_verbs_read(capsys, tmp_path):
     score = rescored("genes.fasta", folder, partitions=folder / "partitions.nex")
     assert result["bic"] == pytest.approx(15 * np.log(1000) - 2 * score, abs=1e-4)
     assert [step["first"] for step in result["path"] if step["action"] == "merge"] != []
+    assert result["findings"] == []
     assert "better than keeping them apart" in (folder / "report.html").read_text()
     by_hand = revwrap.script(
         "genes.fasta", partitions=folder / "partitions.nex", seed=result["seed"]
@@ -74,15 +76,15 @@ def test_select_writes_a_scheme_that_the_other_verbs_read(capsys, tmp_path):
 
 
 def test_no_merge_keeps_the_subsets(capsys):
-    main(["select", "genes.fasta", "--partitions", "genes.part", "--no-merge", "--json"])
+    main(["select", "genes.fasta", "--partitions", "genes.part", "--no-merge", "--json", *QUICK])
     models = [own["model"] for own in json.loads(capsys.readouterr().out)["partitions"]]
     assert models == ["JC", "HKY+G"] * 2
 
 
 def test_a_repeated_command_goes_on_from_what_was_saved(monkeypatch):
-    first = revwrap.select("genes.fasta", partitions="genes.part")
+    first = revwrap.select("genes.fasta", partitions="genes.part", replicates=0)
     monkeypatch.delattr(SchemeSearch, "start")
-    again = revwrap.select("genes.fasta", partitions="genes.part")
+    again = revwrap.select("genes.fasta", partitions="genes.part", replicates=0)
     assert (again.folder, again.bic) == (first.folder, pytest.approx(first.bic, abs=0.01))
 
 
@@ -176,5 +178,5 @@ def run_mrbayes(data, scheme):
 
 def test_mrbayes_excludes_the_columns_that_were_not_chosen(tmp_path):
     write_nexus(read_alignment("genes.fasta"), "genes.nex")
-    result = revwrap.select("genes.nex", partitions="genes.part", sites="201-900")
+    result = revwrap.select("genes.nex", partitions="genes.part", sites="201-900", replicates=0)
     assert "Excluding" in run_mrbayes("genes.nex", result.folder / "partitions.nex")
