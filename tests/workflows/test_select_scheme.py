@@ -155,7 +155,7 @@ def test_each_program_takes_every_model_in_the_scheme(tmp_path, truth, models, r
             "-te",
             "true.tre",
             "-me",
-            "100",
+            "0.1",
             "-nt",
             "1",
             "-quiet",
