@@ -64,7 +64,7 @@ def kind_of(script: UserScript) -> str:
 
 
 def shorten(script: UserScript) -> None:
-    """Make one move a generation, log often and use few stones, in a copy of the tutorial."""
+    """Make one move a generation, log often, use few stones and stop after the first run."""
     for path in script.inputs:
         if path.suffix == ".fasta" and path.stat().st_size > LARGE_BYTES:
             alignment = read_alignment(path)
@@ -76,6 +76,8 @@ def shorten(script: UserScript) -> None:
                 edition[argument].replace(argument.parts[0], str(LIMITS[argument.word]))
         if call.word in ("mcmc", "mcmcmc") and not labelled(call, "moveschedule"):
             edition[call].add_argument(call, 'moveschedule="single"')
+    first = Analyses(script.outline).steps("run")[0].node
+    edition[first].replace_statement(first, edition[first].of(first), "q()")
     for file, editor in edition.editors.items():
         (script.home / file.path).write_text(str(editor))
 

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from revwrap.data.newick import read_tree
 from revwrap.data.process import DataSet, Process
-from revwrap.data.tree import Tree
 from revwrap.diagnostics.convergence import Convergence, assess
 from revwrap.errors import InputError
 from revwrap.runs.folder import file_checksum
@@ -30,6 +28,7 @@ from revwrap.workflows.foreign_runs import (
     fixed_parameters,
     read_as_ours,
 )
+from revwrap.workflows.inputs import load_topology
 from revwrap.workflows.logged_runs import LoggedRuns, LogSource, load_analyses, load_logs
 from revwrap.workflows.script_folders import (
     has_logs,
@@ -148,9 +147,7 @@ def _from_capture(folder: Path, settings: ForeignRunSettings, count: int) -> For
 def _from_logs(
     runs: LoggedRuns, source: AlignmentSource, settings: ForeignRunSettings, count: int
 ) -> ForeignRun:
-    tree = settings.tree
-    if tree is not None and not isinstance(tree, Tree):
-        tree = read_tree(tree, need_lengths=True)
+    tree = None if settings.tree is None else load_topology(settings.tree)
     data = ForeignData.read(source, settings)
     rebuilt, rescoring = rebuild(runs.chains, data, fixed_parameters(settings.params), tree)
     digest = hashlib.sha256(rebuilt.description.encode())

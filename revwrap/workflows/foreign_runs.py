@@ -74,9 +74,7 @@ class Reading:
 
     @property
     def confirmation(self) -> str:
-        read = (
-            f"{self.runs.description} The model was read as {self.posterior.analysis.model.name}."
-        )
+        read = f"{self.runs.description} The model was read as {self.posterior.analysis.name}."
         if self.rescoring is not None:
             return f"{read} {self.rescoring.verdict}"
         return (
