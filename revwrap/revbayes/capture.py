@@ -35,6 +35,7 @@ _LOGGED = (
 _LACKED = ("observationErrorProbability", "observationErrorFrequencies")
 _OPTIONS = ("nSites", "type", "treatAmbiguousAsGap", "coding", "storeInternalNodes")
 _IDLE = ("revwrap_capturing = FALSE", "revwrap_count = 0", 'revwrap_names = v("revwrap")')
+_MOST_FORESEEN = 100
 _OVER_TIME = {"fnEpoch"}
 _NUMBER = "\0"  # stands for the data set's number in a statement to be written
 
@@ -73,13 +74,14 @@ class Capture:
             f'revwrap_monitor = mnFile(filename={self._path(SAMPLES)}, format="json", '
             f"printgen={interval})",
         ]
-        self.files = {OPENING: "\n".join([*opening, ""])}
+        self.files = {OPENING: ""}
         for call in {call.node for call in self._outline.named("clear") if not call.node.parts}:
             edition[call].replace_statement(call, "clear()", f"source({self._path(OPENING)})")
         for call in {call.node for call in self._outline.named("mnModel")}:
             self._hide_our_names(call)
         for statement in phylogenetic_draws(self._outline):
             self._capture(statement)
+        self.files[OPENING] = "\n".join([*opening, *self._names_in_advance(), ""])
 
     @property
     def joining(self) -> str:
@@ -99,6 +101,17 @@ class Capture:
             editor.replace(own, f"append(revwrap_names, {editor.of(own)})")
         else:
             editor.add_argument(call, "exclude=revwrap_names")
+
+    def _names_in_advance(self) -> list[str]:
+        """For an mnModel that is made before the model, and so before the names to omit."""
+        calls = self._outline.named("mnModel", "dnPhyloCTMC")
+        if calls[0].node.word != "mnModel":
+            return []
+        count = _MOST_FORESEEN if any(call.repeated for call in calls) else len(calls)
+        roles = {role for call in calls[1:] for role, _ in _roles(call.node, self._outline)}
+        names = [f"{n + 1}_{role}" for n in range(count) for role in sorted({*roles, "lnL"})]
+        names += [f"shared_{number}" for number in range(len(self._shared))]
+        return [f'revwrap_names.append("revwrap_{name}")' for name in names]
 
     def _capture(self, statement: Node) -> None:
         editor, (target, call) = self._edition[statement], statement.parts

@@ -68,7 +68,10 @@ class Outline:
         return round(only) if isinstance(only, float) and 0 <= only < 2**62 and not others else None
 
     def _evaluate(self, node: Node) -> frozenset[Value]:
-        values = self._meaning(node)
+        try:
+            values = self._meaning(node)
+        except RecursionError:  # a sum of hundreds of terms
+            values = _ANYTHING
         self._values[node] |= values
         return values
 
@@ -113,8 +116,10 @@ class Outline:
     @contextmanager
     def _inside(self, node: Node) -> Iterator[None]:
         self._within.append(node)
-        yield
-        self._within.pop()
+        try:
+            yield
+        finally:
+            self._within.pop()
 
     def _control(self, node: Node) -> frozenset[Value]:
         head, *blocks = node.parts
@@ -136,6 +141,8 @@ class Outline:
             return _ANYTHING
         if node.word in _PASSING_ON:
             return frozenset().union(*parts)
+        if node.word == "getwd":
+            return frozenset({"."})
         if node.word in self._functions:
             return self._apply(self._functions[node.word], node)
         if node.word == "setwd" and parts:

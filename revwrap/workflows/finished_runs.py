@@ -4,19 +4,20 @@ import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from revwrap.data.process import DataSet, Process
+from revwrap.diagnostics.columns import with_our_names
 from revwrap.diagnostics.convergence import Convergence, assess
 from revwrap.errors import InputError
 from revwrap.runs.folder import file_checksum
 from revwrap.runs.rescoring import Rescoring
 from revwrap.settings import AlignmentSource
-from revwrap.workflows.foreign_columns import logged_parameters
+from revwrap.workflows.foreign_columns import lacked_feature, logged_parameters
 from revwrap.workflows.foreign_models import (
     CONFIRMING_SAMPLES,
-    NoReadingError,
     likelihood_column,
     rebuild,
     spaced_states,
@@ -95,25 +96,19 @@ def read_run(
     mixed = any(parameter.role == "submodel" for parameter in logged)
     if not likelihood_column(first) or (first.trees is None) == (settings.tree is None):
         return read_as_ours(runs, source, settings)
-    if partitioned or mixed or first.rooted_trees:
+    readers: list[Callable[..., Reading | ForeignRun]] = [
+        read_as_ours,
+        partial(_from_logs, count=count),
+    ]
+    if partitioned or mixed or first.rooted_trees or lacked_feature(first.values):
+        readers.reverse()
+    failures = []
+    for read in readers:
         try:
-            return _from_logs(runs, source, settings, count)
+            return read(runs, source, settings)
         except InputError as error:
-            return _or_else(error, lambda: read_as_ours(runs, source, settings))
-    try:
-        return read_as_ours(runs, source, settings)
-    except InputError as error:
-        try:
-            return _from_logs(runs, source, settings, count)
-        except NoReadingError:
-            raise error from None
-
-
-def _or_else(error: InputError, read: Callable[[], Reading]) -> Reading:
-    try:
-        return read()
-    except InputError:
-        raise error from None
+            failures.append(error)
+    raise failures[0]
 
 
 def _from_capture(folder: Path, settings: ForeignRunSettings, count: int) -> ForeignRun:
@@ -149,11 +144,14 @@ def _from_logs(
 ) -> ForeignRun:
     tree = None if settings.tree is None else load_topology(settings.tree)
     data = ForeignData.read(source, settings)
-    rebuilt, rescoring = rebuild(runs.chains, data, fixed_parameters(settings.params), tree)
+    chains = runs.chains
+    if settings.column:
+        chains = [with_our_names(chain, settings.chosen_columns) for chain in chains]
+    rebuilt, rescoring = rebuild(chains, data, fixed_parameters(settings.params), tree)
     digest = hashlib.sha256(rebuilt.description.encode())
     for data_set in rebuilt.data_sets:
         digest.update(data_set.masks.tobytes() + data_set.columns.tobytes())
-    states = spaced_states(runs.chains, count)
+    states = spaced_states(chains, count)
     samples = {(state.run, state.iteration): state for state in states}
     processes = {key: rebuilt.sample(state).processes for key, state in samples.items()}
     return ForeignRun(

@@ -34,10 +34,6 @@ _RELAXED = re.compile(
 )
 
 
-class NoReadingError(InputError):
-    """No reading re-scores, and nothing in the log says why."""
-
-
 @dataclass(frozen=True, eq=False)
 class Rebuilt:
     """`data_sets` are as the program scored them."""
@@ -113,7 +109,7 @@ def rebuild(
         given = [part.data for part in layout]
         plain = list(map(without_partial_ambiguity, given))
         same = all((a.masks == b.masks).all() for a, b in zip(given, plain, strict=True))
-        codings = [plain, given] if is_beast and not same else [given]
+        codings = [given] if same else [plain, given] if is_beast else [given, plain]
         tolerance = rounding_tolerance(values, len(trees.taxa), sum(len(d.columns) for d in given))
         search = _Search(parts, states[-1], likelihood, tolerance)
         for rebuilt in search.readings(list(product(clocks(first, parts, tree), codings))):
@@ -225,7 +221,7 @@ def _failure(chain: Chain, search: _Search, alignment: str) -> InputError:
             f"The run has a relaxed clock (its column {relaxed[0]}), and its trees do not hold "
             "the rate of each branch. It can be checked only if it is run again to log them."
         )
-    return NoReadingError(
+    return InputError(
         f"{alignment} is not the run's alignment, or the log does not show the whole model. The "
         f"nearest reading, {nearest.name}, scores a sample {score:.2f}, but the log says "
         f"{search.target:.2f}. Give the file that the run read, with --sites if it used only a "

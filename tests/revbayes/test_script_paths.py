@@ -69,6 +69,7 @@ def test_output_to_an_absolute_path_is_refused(home, script, line):
         ('for (i in 1:2) { x[i] = read("data/its" + i + ".nex") }', "its1.nex its2.nex"),
         ('function f(String g) { return read(g + ".nex") }\nf("data/its2")', "its2.nex"),
         ('if (a) { f = "data/cytb" } else f = "data/its1"\nread(f + ".nex")', "cytb.nex its1.nex"),
+        ("n = " + " + 1" * 900 + '\nread(getwd() + "/data/its1.nex")', "its1.nex"),
         ('setwd("data")\nread("../model.Rev")', "cox1.nex cytb.nex its1.nex its2.nex model.Rev"),
     ],
 )

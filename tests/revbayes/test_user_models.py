@@ -108,6 +108,14 @@ def test_a_model_is_validated_and_its_chain_is_the_untouched_scripts(script, rb,
     assert all(log.read_text() == (folder / log).read_text() for log in logs)
 
 
+def test_a_monitor_made_before_the_model_logs_nothing_of_ours(script):
+    early = 'early = mnModel(filename="early.log")\n'
+    path = script(early + PLAIN, END.replace("[mnModel", "[early, mnModel"))
+    runs = revwrap.run(path, runs=1)
+    header = (runs.folder / "run_1/early_run_1.log").read_text().partition("\n")[0]
+    assert (runs.captured, header.split()[4:]) == (True, ["a", *(f"pi[{i}]" for i in "1234")])
+
+
 def test_columns_keep_their_numbers_and_any_changed_number_is_noticed(script):
     folder = revwrap.run(script(next(iter(MODELS.values()))), runs=1).folder
     second, third = read_captured(folder).data_sets

@@ -8,7 +8,8 @@ from revwrap.data.alignment_files import read_alignment
 from revwrap.data.logs import read_chains
 from revwrap.data.parameters import Parameters
 from revwrap.errors import InputError
-from revwrap.workflows.foreign_runs import ForeignRunSettings, read_posterior
+from revwrap.workflows.finished_runs import read_run
+from revwrap.workflows.foreign_runs import ForeignRunSettings
 
 RECORDED = Path(__file__).parent.parent / "data/recorded"
 ALIGNMENT = RECORDED / "five.nex"
@@ -16,7 +17,7 @@ CYTB = "benchmarks/primates_and_galeopterus_cytb.nex"
 
 
 def read(logs, alignment=ALIGNMENT, **settings):
-    return read_posterior(logs, alignment, ForeignRunSettings(**settings))
+    return read_run(logs, alignment, ForeignRunSettings(**settings), 10)
 
 
 def edited(edit, logs="revbayes"):
@@ -35,7 +36,7 @@ def edited(edit, logs="revbayes"):
 )
 def test_recorded_runs_are_read_as_their_models(logs, model, confirmed):
     reading = read(RECORDED / logs)
-    assert (reading.posterior.analysis.model.name, reading.confirmed) == (model, confirmed)
+    assert (reading.posterior.analysis.name, reading.confirmed) == (model, confirmed)
     assert ("unconfirmed" in reading.confirmation) != confirmed
 
 
@@ -63,7 +64,7 @@ def test_fixed_parameters_can_be_supplied(tmp_path):
         read(one_sample)
     (tmp_path / "fixed.toml").write_text(f"alpha = {shape}")
     for params in (tmp_path / "fixed.toml", Parameters(alpha=shape)):
-        assert read(one_sample, params=params).posterior.analysis.model.name == "HKY+G"
+        assert read(one_sample, params=params).posterior.analysis.name == "HKY+G"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_a_run_without_trees_needs_its_fixed_tree():
 )
 def test_real_runs(real_data, logs, alignment, model, confirmed):
     reading = read(real_data / "logs" / logs, real_data / alignment)
-    assert (reading.posterior.analysis.model.name, reading.confirmed) == (model, confirmed)
+    assert (reading.posterior.analysis.name, reading.confirmed) == (model, confirmed)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_real_runs(real_data, logs, alignment, model, confirmed):
             "not the run's al",
         ),
         ("revbayes_2019_primates_GTRGI", "benchmarks/primates_cytb.nex", "not the run's alignment"),
-        ("beast2_primates", "benchmarks/primate-mtDNA.nex", "clock.*partitions"),
+        ("beast2_primates", "benchmarks/primate-mtDNA.nex", "partitions 1stpos.*--partitions"),
     ],
 )
 def test_real_runs_of_something_else(real_data, logs, alignment, message):
