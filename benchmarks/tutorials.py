@@ -98,15 +98,16 @@ def same_without_additions(script: UserScript, folder: Path, seed: int) -> bool:
 
 
 def notices_a_change(folder: Path) -> bool:
-    """Add 1% to one sample's longest tip branch or, if that is saturated, to a root frequency."""
+    """Add 1% to one sample's longest tip branch or, if that has no effect, to a root frequency."""
     captured = read_captured(folder)
     (sample,) = captured.spaced(1, 0)
     process = sample.processes[0]
     lengths = process.tree.lengths.copy()
     lengths[lengths[: len(process.tree.taxa)].argmax()] *= 1.01
-    roots = process.roots.copy()
-    roots[:, roots[0].argmax()] *= 1.01
-    for change in ({"tree": replace(process.tree, lengths=lengths)}, {"frequencies": roots}):
+    roots = process.roots
+    changed = [roots * np.where(state, 1.01, 1) for state in np.eye(process.states)]
+    changes = [{"tree": replace(process.tree, lengths=lengths)}]
+    for change in changes + [{"frequencies": frequencies} for frequencies in changed]:
         sample.processes[0] = replace(process, **change)
         if not rescore_captured(captured, [sample]).agrees:
             return True

@@ -98,7 +98,8 @@ def rebuild(
 ) -> tuple[Rebuilt, Rescoring]:
     """`fixed` are parameters by role, and `tree` is for a run that logged none."""
     first, likelihood = chains[0], likelihood_column(chains[0])
-    assert likelihood is not None
+    if likelihood is None:
+        raise InputError("The log has no likelihood by which to confirm its model.")
     logged, trees = logged_parameters(first.values), first.trees or tree
     assert trees is not None
     is_beast = likelihood == "likelihood"

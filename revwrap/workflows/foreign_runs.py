@@ -26,7 +26,7 @@ from revwrap.runs.rescoring import Rescoring, rescore
 from revwrap.settings import AlignmentSource, ModelSettings, ParametersSource
 from revwrap.workflows.foreign_models import CONFIRMING_SAMPLES, rounding_tolerance
 from revwrap.workflows.inputs import load_sites, load_tree
-from revwrap.workflows.logged_runs import BurninSettings, LoggedRuns, LogSource, load_logs
+from revwrap.workflows.logged_runs import BurninSettings, LoggedRuns
 from revwrap.workflows.names import describe
 
 log = logging.getLogger(__name__)
@@ -81,12 +81,6 @@ class Reading:
             f"{read} This reading is unconfirmed: the log has no likelihood to re-score. The taxa "
             "match, but nothing shows that the run used these sites or held no parameter fixed."
         )
-
-
-def read_posterior(
-    logs: LogSource, source: AlignmentSource, settings: ForeignRunSettings
-) -> Reading:
-    return read_as_ours(load_logs(logs, settings.burnin), source, settings)
 
 
 def read_as_ours(
