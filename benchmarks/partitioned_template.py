@@ -1,6 +1,6 @@
 """Our partitioned template against RevBayes's partition tutorial, in effective samples a second.
 
-    python benchmarks/partitioned_template.py TUTORIAL OUTPUT [--runs 3]
+    python benchmarks/partitioned_template.py TUTORIAL OUTPUT [--runs 2]
 
 TUTORIAL is tutorials/partition of github.com/revbayes/revbayes.github.io. Its script
 mcmc_Partition_codon.Rev fits GTR+I+G to four partitions of two genes. It is given our priors on the
@@ -22,16 +22,17 @@ import numpy as np
 import pandas as pd
 from effective_rates import parameter_sizes, pooled_sizes
 from processes import measure
-from samplers import held_beside_first_taxon
 
 from revwrap.data.alignment import Alignment
 from revwrap.data.alignment_files import read_alignment
 from revwrap.data.chain import Chain
 from revwrap.data.logs import read_chains
 from revwrap.data.splits import find_splits
+from revwrap.data.tree import Tree
 from revwrap.data.tree_traces import reorder_tips
 from revwrap.data.writing import write_text
 from revwrap.engine import Sampling
+from revwrap.likelihood.topology import empty_topology, export_tree, import_tree
 from revwrap.models.analysis import Analysis, Priors
 from revwrap.models.model import Model
 from revwrap.models.partition import Subset
@@ -60,6 +61,14 @@ def tutorial_analysis(tutorial: Path) -> Analysis:
     model = Model.parse("GTR+I+G")
     subsets = tuple(Subset(str(i + 1), np.flatnonzero(part == i), model) for i in range(4))
     return Analysis(Alignment(taxa, codes, np.arange(1, len(part) + 1)), subsets, Priors(10.0))
+
+
+def held_beside_first_taxon(tree: Tree) -> Tree:
+    """RevBayes takes a starting tree only with its outgroup at the root."""
+    topology, arrays = empty_topology(len(tree.taxa)), (tree.parents.copy(), tree.lengths.copy())
+    import_tree(topology, *arrays)
+    export_tree(topology, *arrays)
+    return Tree(tree.taxa, *arrays)
 
 
 def starting_values(analysis: Analysis, start: Chain, names: dict[str, str]) -> str:
@@ -147,7 +156,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tutorial", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--runs", type=int, default=3, choices=range(5), help="of each script")
+    parser.add_argument("--runs", type=int, default=2, choices=range(5), help="of each script")
     options = parser.parse_args()
     analysis = tutorial_analysis(options.tutorial)
     taxa = analysis.alignment.taxa
