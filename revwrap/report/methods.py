@@ -8,6 +8,7 @@ from revwrap.diagnostics.phrases import count
 from revwrap.models.amino_acids import TABLES
 from revwrap.models.analysis import LOG_MU_SD, Analysis
 from revwrap.models.parameter import Parameter
+from revwrap.presets import PAPER
 from revwrap.runs.posterior import Posterior, RunHistory
 
 _ROLES = {
@@ -36,12 +37,16 @@ def inference_methods(posterior: Posterior, seed: int, selected: bool = False) -
         sampling = f"We read {kept} after burn-in from {len(posterior.chains)} existing runs."
     else:
         sampling = f"{describe_priors(analysis)} {_sampling(history, seed)} That left {kept}."
+        if history.engine == "native" and analysis.tree is None:
+            sampling += " Proposals of clades were learned in burn-in from all the runs together."
     if selected:
         several = len(analysis.subsets) > 1
         chosen = "Models that were not given in advance were" if several else "That model was"
         sampling = f"{chosen} chosen by BIC. {sampling}"
     outcome = "met" if posterior.convergence.converged else "DID NOT meet"
     rule = posterior.convergence.rule.description
+    if history and analysis.tree is None and posterior.convergence.rule.name != PAPER.rule:
+        rule += " A search also had to find no better peak than the runs had visited."
     return f"{describe_model(analysis)} {sampling}\n\n{rule} The runs {outcome} this rule."
 
 
