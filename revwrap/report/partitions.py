@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from revwrap.diagnostics.phrases import count, some
+from revwrap.diagnostics.phrases import some
 from revwrap.models.analysis import Analysis
 from revwrap.report.blocks import Block, Plot
 from revwrap.report.page import Section
@@ -54,10 +54,10 @@ def partition_sections(analysis: Analysis, table: pd.DataFrame) -> list[Section]
     if len(table) == 1:
         return []
     key = (
-        "`variable` counts the sites that differ among taxa, `taxa` those with any data, and "
-        "`missing` is the share of cells that are gaps or unknown. Parameters are posterior "
-        "medians. The lowest ESS is over all the parameters of a partition's model."
-    ).replace("`", '"')
+        'In the table, "variable" counts the sites that differ among taxa, "taxa" those with any '
+        'data, and "missing" is the share of cells that are gaps or unknown. Parameters are '
+        "posterior medians. The lowest ESS is over all the parameters of a partition's model."
+    )
     plots = [_plot(table)] if _panels(table) else []
     blocks = [*_rate_sentence(table), *plots, _readable(table), key, *_gaps(analysis)]
     return [Section("Partitions", blocks)]
@@ -98,9 +98,8 @@ def _gaps(analysis: Analysis) -> list[Block]:
         return []
     rows = {taxon: (len(names), some(names)) for taxon, names in by_taxon.items()}
     table = pd.DataFrame.from_dict(rows, "index", columns=["lacks", "which"]).rename_axis("taxon")
-    worst = count(table["lacks"].max(), "partition")
     return [
-        f"Some taxa have no data in some partitions: {len(table)} of them lack up to {worst}.",
+        "These taxa have no data in some partitions:",
         table.sort_values("lacks", ascending=False, kind="stable"),
     ]
 

@@ -8,7 +8,7 @@ kind, and then `[i]` inside a loop.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from revwrap.models.analysis import Analysis
@@ -33,12 +33,13 @@ class Member:
 class Group:
     """`own` are the parameters that the loop defines, as its first member has them.
 
-    `suffixes` and `names` give, by role, what the loop calls its own, the linked and the fixed
-    parameters. `before` counts the members of earlier groups.
+    In the loop, the group's variables end in `suffix`. `suffixes` and `names` give, by role, what
+    it calls its own, the linked and the fixed parameters. `before` counts earlier groups' members.
     """
 
     members: list[Member]
     tag: str
+    suffix: str
     before: int
     own: list[Parameter]
     suffixes: dict[str, str]
@@ -48,10 +49,6 @@ class Group:
     @property
     def loops(self) -> bool:
         return len(self.members) > 1
-
-    @property
-    def suffix(self) -> str:
-        return self.tag + "[i]" * self.loops
 
 
 def model_context(
@@ -125,18 +122,16 @@ def _groups(
             Member(subset, by_subset[subset], tag + f"[{i}]" * (len(subsets) > 1))
             for i, subset in enumerate(subsets, 1)
         ]
-        weights = move_weights(preset, subsets[0].model.doublet, len(by_subset) > 1)
-        group = Group(members, tag, before, [], {}, {}, weights)
+        suffix = tag + "[i]" * (len(subsets) > 1)
         free = [parameter for parameter in _sampled(members[0]) if parameter.role != "rate"]
-        suffixes = {str(p.role): linked.get(p, group.suffix) for p in free}
-        fixed = (p for p in members[0].partitions[0].parameters if p in constants)
-        yield replace(
-            group,
-            own=[parameter for parameter in free if parameter not in linked],
-            suffixes=suffixes,
-            names={role: role + suffix for role, suffix in suffixes.items()}
-            | {parameter.role: constants[parameter] for parameter in fixed},
-        )
+        own = [parameter for parameter in free if parameter not in linked]
+        suffixes = {str(parameter.role): linked.get(parameter, suffix) for parameter in free}
+        names = {role: role + ending for role, ending in suffixes.items()}
+        for parameter in members[0].partitions[0].parameters:
+            if parameter in constants:
+                names[parameter.role] = constants[parameter]
+        weights = move_weights(preset, subsets[0].model.doublet, len(by_subset) > 1)
+        yield Group(members, tag, suffix, before, own, suffixes, names, weights)
         before += len(members)
 
 

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from revwrap.data.logs import read_chains
+from revwrap.data.writing import write_text
 from revwrap.engine import Sampling
 from revwrap.errors import InputError, RevwrapError
 from revwrap.models.analysis import Analysis, Priors
@@ -19,6 +21,7 @@ from revwrap.presets import PAPER
 from revwrap.revbayes import sampler
 from revwrap.revbayes.program import Program
 from revwrap.revbayes.run import Run
+from revwrap.revbayes.standalone import SCRIPT, safe_names, script_files
 from revwrap.runs.rescoring import reference_score
 from tests.revbayes.cases import (
     PAIRS,
@@ -108,6 +111,21 @@ def test_more_log_columns_than_one_statement_holds(revbayes):
     assert_rescores(analysis, chain)
 
 
+def test_a_partitioned_script_has_one_loop_a_model_and_runs_alone(rb, tmp_path):
+    analysis = partitioned("HKY+I+G", "LG", "HKY+I+G", "HKY+I+G", links=["pi"])
+    files = script_files(analysis, seed=1, runs=2, generations=10)
+    assert files[SCRIPT].count("~ dnPhyloCTMC") == 2
+    for name, text in files.items():
+        write_text(tmp_path / name, text)
+    subprocess.run([rb, SCRIPT], cwd=tmp_path, check=True, stdin=subprocess.DEVNULL)
+    taxa = safe_names(analysis.alignment.taxa)
+    for chain in read_chains(tmp_path / "output"):
+        assert sorted(chain.values) == sorted(analysis.log_columns)
+        row, tree = chain.values.iloc[-1], chain.trees[-1].with_taxa(taxa)
+        expected = reference_score(analysis, tree, analysis.values(row))
+        assert row["Likelihood"] == pytest.approx(expected, abs=0.02)
+
+
 def test_the_scripts_for_old_versions_work_too(revbayes, monkeypatch):
     command = revbayes.program.command
     monkeypatch.setattr(Program, "command", lambda _, *arguments: command(*arguments))
@@ -184,6 +202,8 @@ def test_runs_take_turns_and_can_be_read_before_they_finish(revbayes, tmp_path, 
 KILLED = """
 import sys
 from pathlib import Path
+from revwrap.data.logs import read_chains
+from revwrap.data.writing import write_text
 from revwrap.engine import Sampling
 from revwrap.presets import PAPER
 from revwrap.revbayes import sampler
