@@ -54,6 +54,10 @@ WORKS = {
         "Lake JA. 1994. Reconstructing evolutionary trees from DNA and protein sequences: "
         "paralinear distances. Proc Natl Acad Sci USA 91:1455-1459."
     ),
+    "Lanfear et al. 2014": (
+        "Lanfear R, Calcott B, Kainer D, Mayer C, Stamatakis A. 2014. Selecting optimal "
+        "partitioning schemes for phylogenomic datasets. BMC Evol Biol 14:82."
+    ),
     "Minin et al. 2003": (
         "Minin V, Abdo Z, Joyce P, Sullivan J. 2003. Performance-based selection of likelihood "
         "models for phylogeny estimation. Syst Biol 52:674-683."
