@@ -69,7 +69,7 @@ def ccd_splits(forest: Forest) -> NDArray[np.int64]:
 
 
 def _nodes(forest: Forest) -> NDArray:
-    """A number for each inner node, which also tells apart who, if anyone, is an ancestor there."""
+    """A number for each inner node and each fossil, which also tells who is an ancestor."""
     numbers = np.concatenate(forest.splits.numbers)
     if not forest.rooted or not forest.ancestors.any():
         return numbers
@@ -78,7 +78,8 @@ def _nodes(forest: Forest) -> NDArray:
     marked = ancestors > 0
     pairs = numbers[marked] * len(forest.taxa) + ancestors[marked]
     numbers[marked] = len(forest.splits) + 1 + np.unique(pairs, return_inverse=True)[1]
-    return numbers
+    fossils = numbers.max() + 1 + 2 * np.arange(len(forest.fossils)) + forest.ancestors
+    return np.hstack([numbers, fossils])
 
 
 def _credibility(nodes: NDArray) -> Floats:
