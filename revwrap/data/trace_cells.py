@@ -11,12 +11,13 @@ import numpy as np
 from revwrap.data.arrays import Floats
 from revwrap.data.chain import TEXT, Omission
 from revwrap.data.text import excerpt
+from revwrap.data.trace_layouts import TREE
 from revwrap.errors import InputError
 
 _NUMBER = re.compile(r"\s*[-+]?(\.?\d|(nan?|inf(inity)?|null|none)?\s*$)", re.IGNORECASE)
 _VECTOR = re.compile(r"\s*[\[{][\s\[{]*([-+.\d\]}]|nan|inf)", re.IGNORECASE)
 _BRACKETS = str.maketrans("", "", "[]{}")
-_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["", "na", "null", "none"], np.nan)
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["", "na", "n/a", "null", "none"], np.nan)
 _MOST_CATEGORIES = 50
 
 
@@ -40,6 +41,11 @@ class Columns:
 
     def add(self, name: str, cells: Sequence[str]) -> None:
         ends = cells[0], cells[-1]
+        if TREE.match(cells[-1].strip()) and "," in cells[-1]:
+            raise InputError(
+                f"{self.where(0)}, column {name}: {excerpt(cells[0])} is not a tree, as the cells "
+                "below it are. Repair or delete the line."
+            )
         if any(map(_VECTOR.match, ends)):
             self.add_vectors(name, [re.findall(r"[^\s,]+", c.translate(_BRACKETS)) for c in cells])
         elif any(_NUMBER.match(cell) or cell.strip().lower() in _WORDS for cell in ends):

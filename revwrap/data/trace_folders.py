@@ -12,7 +12,7 @@ from revwrap.data.trace_layouts import (
     Layout,
     NotAPosteriorError,
     NotATraceError,
-    looks_like_a_table,
+    looks_like_samples,
     recognise,
     survey,
 )
@@ -107,7 +107,7 @@ class Found:
         except NotAPosteriorError as error:
             return self.set_aside(path, error)
         except NotATraceError as error:
-            if usual and looks_like_a_table(path):
+            if usual and looks_like_samples(path):
                 self.set_aside(path, error)
             elif usual:
                 self.omissions[path] = Omission(path.name, "not MCMC output")

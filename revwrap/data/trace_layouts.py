@@ -119,11 +119,16 @@ def survey(layout: Layout) -> Layout:
     return replace(layout, rows=rows)
 
 
-def looks_like_a_table(path: Path) -> bool:
-    """Whether an unrecognised file has rows of numbers, and so may be a run all the same."""
-    rows = [re.split(r"[\s,;]+", line.strip()) for _, line in islice(_lines(path), 50)]
-    numeric = [row for row in rows if all(re.fullmatch(r'"?[-+\d.eE]+"?', cell) for cell in row)]
-    return 2 * len(numeric) > len(rows) > 5 and len(numeric[-1]) > 1
+def looks_like_samples(path: Path) -> bool:
+    """Whether an unrecognised file has rows of numbers or trees, and so may yet be a run."""
+    lines = [line.strip() for _, line in islice(_lines(path), 50)]
+    numbers = re.compile(r'(?:[-+\d.eE"]++[\s,;]++)++[-+\d.eE"]*+')
+    samples = [
+        line
+        for line in lines
+        if numbers.fullmatch(line) or (line.endswith(";") and line.count("(") > 1)
+    ]
+    return 2 * len(samples) > len(lines) > 5
 
 
 def _lines(path: Path) -> Iterator[Line]:

@@ -122,6 +122,7 @@ def test_a_run_saved_by_r_with_row_names_is_read(rng, folder, heading):
     ("text", "converged"),
     [
         ("step\tlnL\n" + "10\t-900.5\n" * 20, False),
+        ("My trees\n" + "0\t((a,b),c);\n" * 20, False),
         ("Iteration\tLikelihood\n", False),
         ("Running MCMC simulation\n", True),
     ],
