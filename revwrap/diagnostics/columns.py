@@ -108,7 +108,7 @@ def _our_names(columns: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
 
 def _beast_names(columns: list[str]) -> dict[str, str]:
     """Such as `freqParameter.1` and `rateAC`. BEAST 2 leaves out the rate that it holds at 1."""
-    names = {}
+    names: dict[str, str] = {}
     frequencies = [found for name in columns if (found := _BEAST_FREQUENCY.fullmatch(name))]
     if sorted(found[2] for found in frequencies) == [*"1234"]:
         names |= {found[0]: f"pi[{found[2]}]" for found in frequencies}

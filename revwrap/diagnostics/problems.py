@@ -124,7 +124,7 @@ def _overlap(shorter: Chain, longer: Chain) -> bool:
     """Also for runs that log only topologies or codes, in which samples cannot be told apart."""
 
     def start(chain: Chain) -> list[NDArray]:
-        trees = [chain.trees.parents, chain.trees.lengths] if chain.trees else []
+        trees: list[NDArray] = [chain.trees.parents, chain.trees.lengths] if chain.trees else []
         return [array[: len(shorter)] for array in (chain.values.to_numpy(), *trees)]
 
     pairs = zip(start(shorter), start(longer), strict=False)

@@ -164,6 +164,7 @@ class Diagnoses(Converging):
         for name, diagnosis in self.analyses.items():
             verdict = convergence_verdict(diagnosis.convergence)
             blocks.append(replace(verdict, text=f"{name}: {verdict.text} See {diagnosis.report}"))
+            blocks += diagnosis.verdicts()[1:]
         return blocks
 
     def as_dict(self) -> dict[str, Any]:

@@ -80,6 +80,10 @@ def test_rooted_trees_and_sampled_ancestors(newick):
     assert scan_trees(["((a:1,b:2):3,f:0,c:9);"])[1] is None
 
 
+def test_a_sampled_length_that_is_negative_only_by_rounding_is_zero():
+    assert scan_trees(["((a:1,b:-1.7e-13):1,c:2);"])[1].lengths[0, 2] == 0
+
+
 def test_names_that_old_revbayes_left_unquoted():
     assert scan_trees(["(O'Brien:1,Homo sapiens[&index=2]:1,c:1);"])[0].taxa == (
         "Homo sapiens",
