@@ -1,10 +1,13 @@
 import os
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from revwrap.errors import InputError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -17,6 +20,20 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("long") and not item.config.getoption("--long"):
         pytest.skip("they are long: pass --long")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """An older RevBayes skips what it cannot do. The newest must do everything."""
+    try:
+        return (yield)
+    except InputError as error:
+        from revwrap.revbayes.program import NEWEST
+
+        needed = re.search(r".*needs RevBayes (\d+)\.(\d+)\.(\d+) or later", str(error))
+        if needed and tuple(map(int, needed.groups())) <= NEWEST:
+            pytest.skip(needed[0])
+        raise
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -8,8 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from revwrap.revbayes.program import Program
 from revwrap.runs.result_names import result_names
 from revwrap.study.study_file import read_study
+
+
+@pytest.fixture
+def same_rb(rb):
+    if Program.find(rb).version != "1.4.0":
+        pytest.skip("only RevBayes 1.4.0 can continue the released runs")
 
 
 def snapshot(folder, pattern="**/[!.]*"):
@@ -63,13 +70,13 @@ def test_overwriting_sets_old_checkpoints_aside_since_their_owner_is_unknown(cli
     assert cli("validate unfinished_native --samples 1", [0])["agrees"]
 
 
-def test_an_unfinished_revbayes_run_continues(cli, commands, rb):
+def test_an_unfinished_revbayes_run_continues(cli, commands, same_rb):
     before = snapshot("unfinished_revbayes", "revbayes/run_?/samples.json")
     assert cli(commands["unfinished_revbayes"])["confirmed"]
     assert all(path.read_bytes().startswith(samples) for path, samples in before.items())
 
 
-def test_finished_runs_of_a_script_are_not_run_again(cli, commands, rb):
+def test_finished_runs_of_a_script_are_not_run_again(cli, commands, same_rb):
     logs = {path: path.stat().st_mtime_ns for path in Path().glob("own_script/run_?/output/*")}
     assert len(cli(commands["own_script"])["script_runs"]) == 2
     assert {path: path.stat().st_mtime_ns for path in logs} == logs
