@@ -23,16 +23,18 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], None]
     """
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     hidden = not (console.is_terminal or console.is_jupyter)
-    lock, started, due = threading.Lock(), monotonic(), _FIRST_NOTICE
+    # The clock starts at the first step, so that compiling is not taken for slow work.
+    lock, started, due = threading.Lock(), 0.0, _FIRST_NOTICE
     with Progress(
         *columns, console=console, transient=True, disable=hidden, redirect_stdout=False
     ) as bar:
         task = bar.add_task(description, total=total)
 
         def advance(amount: float) -> None:
-            nonlocal due
+            nonlocal due, started
             bar.advance(task, amount)
             with lock:
+                started = started or monotonic()
                 elapsed, done = monotonic() - started, bar.tasks[0].completed
                 if hidden and elapsed > due and 0 < done < total:
                     due = elapsed + min(elapsed, _LONGEST_SILENCE)

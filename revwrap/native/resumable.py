@@ -94,8 +94,8 @@ class ResumableRun:
 
     def _woken(self, atlas: Atlas) -> Run:
         run = Run(self._packing, self._seed)
-        # Runs that had to learn again have peaks that the atlas lacks.
-        run.use(atlas, leaping=len(self.lessons) == 1)
+        # Runs that had to learn again and again have peaks that the atlas lacks.
+        run.use(atlas, leaping=len(self.lessons) in (1, 3))
         if not self._saved:
             return run.start()
         run.restore(self._saved)

@@ -15,7 +15,7 @@ from revwrap.native.adaptation import blend, laplace, memories
 from revwrap.native.clades import empty_atlas
 from revwrap.native.generation import RECORD, Samples, advance, joined
 from revwrap.native.packing import Packing
-from revwrap.native.state import EDGE, FIXED, SPEED, STAYS, Atlas, State
+from revwrap.native.state import EDGE, FIXED, SPEED, STAYS, Atlas, Block, State, Status
 from revwrap.native.target import make_current, move_block, positions
 
 # Cells of the alignment x generations in a call of the kernel, which Ctrl-C cannot interrupt.
@@ -23,7 +23,8 @@ _BATCH_WORK = 4_000_000
 _BURNIN_EFFORT = 3  # times the usual parameter moves, to learn their posterior sooner
 # Edges refitted by regrafts in a generation, for each branch, and the share of lengths redrawn.
 _SEARCHING, _LEAPING = (0.6, 1.0), (0.25, 0.65)
-_ENOUGH_TO_JUDGE = 40  # generations
+_ENOUGH_TO_JUDGE = 30  # generations
+_MOST_UPDATES = 60
 _FORGETTING = 0.7  # of a block's position, in e-folds a generation
 
 Report = Callable[[float], None]
@@ -189,11 +190,8 @@ class Run:
         """Fit a block's proposal to the posterior around some recent samples."""
         position, size = self._position(), recent.shape[1]
         here = position[self.packing.setters(number)]
-        if self.status["parameter_effort"] == 1 and len(recent) >= _ENOUGH_TO_JUDGE:
-            # A block that its approximation fits badly needs more updates, and others fewer.
-            memory = np.clip(np.quantile(memories(recent), 0.8), 0.05, 0.99)
-            wanted = self.blocks["updates"][number] * _FORGETTING / -np.log(memory)
-            self.blocks["updates"][number] = np.clip(round(wanted), max(2, size // 6), 3 + size)
+        if len(recent) >= _ENOUGH_TO_JUDGE:
+            _count_updates(self.blocks[number], self.status, recent)
 
         def density(coordinates: Floats) -> float:
             return self._move(number, coordinates, position)
@@ -230,3 +228,12 @@ class Run:
         proposal.centre[number, :size] = centre
         proposal.spread[number, :size, :size] = spread
         proposal.whitening[number, :size, :size] = np.linalg.inv(spread)
+
+
+def _count_updates(block: Block, status: Status, recent: Floats) -> None:
+    """A block that its approximation fits badly needs more updates, and a small one can have many."""
+    memory, size = np.clip(np.quantile(memories(recent), 0.8), 0.05, 0.99), block["size"]
+    if status["parameter_effort"] == 1 or memory > 0.75:
+        most = np.clip(1.5 * status["columns"] / block["sites"], 3 + size, _MOST_UPDATES)
+        wanted = block["updates"] * _FORGETTING / -np.log(memory)
+        block["updates"] = np.clip(round(wanted), max(2, size // 6), most)
