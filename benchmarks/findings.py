@@ -7,7 +7,6 @@ as it comes, and a rerun continues from there.
 import argparse
 import json
 import zlib
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +26,15 @@ from revwrap.adequacy.verdict import LEVEL
 from revwrap.data.alignment import Alignment
 from revwrap.data.newick import read_tree
 from revwrap.data.parameter_files import read_parameters
-from revwrap.engine import Sampling
 from revwrap.models.analysis import Analysis
 from revwrap.models.model import Model
+from revwrap.native.chains import as_chain
 from revwrap.native.engine import NativeEngine
-from revwrap.presets import DEFAULT
+from revwrap.native.packing import Packing
+from revwrap.native.run import Run
 from revwrap.runs.samples import spaced_samples
 
-GENERATIONS = 20
-SHORT = replace(DEFAULT, native_burnin=0.15)
+BURNIN, GENERATIONS = 20, 12  # from a parsimony tree: enough to reach the peak, not to explore it
 
 Record = dict[str, Any]
 
@@ -49,8 +48,9 @@ def simulated_record(row: str, index: int, seed: int) -> Record:
     model = Model(table="LG", fixed_frequencies=True) if protein else Model()
     analysis = Analysis.of(Alignment.from_states(tree.taxa, states, protein), model)
     run_seed, test_seed = rng.integers(2**30, size=2).tolist()
-    engine = NativeEngine()
-    chains = engine.sampler(analysis, Sampling((run_seed,), GENERATIONS, SHORT)).extend(GENERATIONS)
+    engine, run = NativeEngine(), Run(Packing(analysis), run_seed).start()
+    run.burn_in(BURNIN, lambda _: None, (0.25, 0.75))
+    chains = [as_chain(run.packing, run.sample(GENERATIONS))]
     fitted = Fitted.of(analysis, spaced_samples(analysis, chains, FEWEST_REPLICATES))
     counts = SiteCounts(fitted)
     replicates = counts.watch(simulate_replicates(engine, fitted, test_seed))

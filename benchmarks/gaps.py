@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from revwrap.adequacy.fitted import Fitted
 from revwrap.adequacy.predictive import predictive_tests
 from revwrap.adequacy.replicates import simulate_replicates
-from revwrap.data.alignment import MISSING, Alignment
+from revwrap.data.alignment import NO_STATE, Alignment
 from revwrap.data.newick import read_tree
 from revwrap.data.parameters import Parameters
-from revwrap.likelihood.simulation import draw_categories, simulate_sites
+from revwrap.likelihood.simulation import simulate_characters
 from revwrap.models.analysis import Analysis
+from revwrap.models.rates import process_of
 from revwrap.native.engine import NativeEngine
-from revwrap.runs.samples import Sample
 
 ALIGNMENTS, REPLICATES, SITES = 200, 39, 300
 # The chance that a cell is missing, from the slowest rate category to the fastest: 15% in all.
@@ -28,18 +29,18 @@ def main() -> None:
     tree = read_tree(Path(__file__).parent.parent / "examples/tree.tre")
     tree = dataclasses.replace(tree, lengths=tree.lengths / 3)
     parameters, rng = Parameters([1, 3, 1, 1, 4, 1], [3, 2, 2, 3], 0.35), np.random.default_rng(7)
-    samples = [Sample(tree, parameters, 1, 0, {})] * REPLICATES
     rows = []
     for name, chances in GAPS.items():
         for seed in range(ALIGNMENTS):
-            categories = draw_categories(parameters, SITES, rng)
-            complete = simulate_sites(tree, parameters, categories, rng)
+            categories = rng.integers(4, size=SITES)
+            complete = simulate_characters(process_of(tree, parameters), categories, rng)
             gaps = rng.random(complete.shape) < np.array(chances)[categories]
-            gappy = np.where(gaps, np.uint8(MISSING), complete)
+            gappy = np.where(gaps, np.uint8(NO_STATE), complete)
             for treatment, seen in (("gaps copied only", complete), ("revwrap", gappy)):
-                analysis = Analysis.of(Alignment.from_bases(tree.taxa, seen))
-                replicates = simulate_replicates(NativeEngine(), analysis, samples, seed)
-                masked = (np.where(gaps, np.uint8(MISSING), bases) for bases in replicates)
+                analysis = Analysis.of(Alignment.from_states(tree.taxa, seen, False))
+                fitted = Fitted.at(analysis, tree, [parameters], REPLICATES)
+                replicates = simulate_replicates(NativeEngine(), fitted, seed)
+                masked = (np.where(gaps, np.uint8(NO_STATE), bases) for bases in replicates)
                 tests = predictive_tests(gappy, masked)
                 alarms = {statistic: test.p_value <= 0.05 for statistic, test in tests.items()}
                 rows.append({"gaps": name, "treatment": treatment, **alarms})

@@ -46,7 +46,7 @@ def data_folder() -> Path:
 def sampled_family(path: Path, seed: int) -> Family:
     analysis = Analysis.of(read_alignment(path))
     chains = NativeEngine().sampler(analysis, Sampling((seed, seed + 1), 300)).extend(300)
-    samples = spaced_samples(chains, 200, None)
+    samples = spaced_samples(analysis, chains, 200)
     return Family(analysis, samples, embedded_structure(path, analysis.alignment))
 
 
@@ -56,8 +56,8 @@ def fit_stems(families: Sequence[Family]) -> Stems:
     def misfit(logs: np.ndarray) -> float:
         stems, total = Stems(*np.exp(logs)), 0.0
         for analysis, (*_, last), structure in families:
-            scorer = PairScorer(last.tree, last.parameters, stems)
-            total -= scorer.log_likelihoods(analysis.alignment.bases, structure).sum()
+            scorer = PairScorer(last.tree, last.values[0], stems)
+            total -= scorer.log_likelihoods(analysis.alignment.states, structure).sum()
         return total
 
     simplex = np.vstack([np.zeros(4), np.eye(4)]) + 1.0

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from revwrap.adequacy.epistasis import mutual_information_summary
+from revwrap.data.alignment import NO_STATE
 from revwrap.data.arrays import Bases
 
 
@@ -49,7 +50,7 @@ def main() -> None:
     sizes = [(50, 400), (50, 4000), (50, 20_000), (500, 4000)]
     for (taxa, sites), missing in itertools.product(sizes, (0, 0.1)):
         bases = simulated(taxa, sites, rng)
-        bases[rng.random(bases.shape) < missing] = 4
+        bases[rng.random(bases.shape) < missing] = NO_STATE
         spent = milliseconds(mutual_information_summary, bases)
         tracemalloc.start()
         mutual_information_summary(bases)

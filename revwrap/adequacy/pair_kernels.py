@@ -59,9 +59,9 @@ def complementary_partners(
 
     `tips` and `gains` are `state_sets` of the taxa's bases and of those gained on the branches,
     the latter with a fifth set for any gain. A score is the share of the possible excess of
-    complementary taxa that a pair has, plus the shares of its gains that coincide and that are
-    complementary. The rows of `profiles` are the columns' frequencies of A, C, G and T, their taxa
-    with a base, and their gains.
+    complementary taxa that a pair has, plus half the shares of its gains that coincide and that are
+    complementary; or, if that is more, a multiple of the latter alone. The rows of `profiles` are
+    the columns' frequencies of A, C, G and T, their taxa with a base, and their gains.
     """
     count = len(best)
     matches, shared = np.empty(count, np.float32), np.empty(count, np.float32)
@@ -79,7 +79,8 @@ def complementary_partners(
             both = min(own_taxa, present[j])
             chance = both * (with_a * a[j] + with_c * c[j] + with_g * g[j] + with_t * t[j])
             excess = (matches[j] - chance) / (both - chance + two)
-            matches[j] = max(excess, np.float32(0.0)) + two * shared[j] / (own_gains + gained[j])
+            together = shared[j] / (own_gains + gained[j])
+            matches[j] = max(excess + together, np.float32(2.5) * together)
         for j in range(np.uint64(start), np.uint64(end)):
             if matches[j] > least[i]:
                 _offer(best, partners, i, np.int64(j), matches[j])

@@ -25,7 +25,7 @@ REACH = 5000
 _KINDS = np.array([0, 0, 0, 1, 0, 0, 2, 0, 0, 2, 0, 3, 1, 0, 3, 0])
 
 _PARTNERS = 2
-_LEAST_SCREENED = 0.5
+_LEAST_SCREENED = 0.45
 _COMPLEMENTARY = 0.5  # the share of taxa with AU, GC or GU in what may be a base pair
 
 

@@ -17,6 +17,7 @@ import revwrap
 from revwrap.cli.app import main
 from revwrap.data.alignment_files import write_fasta
 from revwrap.data.parameter_files import read_parameters
+from revwrap.data.structure_files import read_structure
 from revwrap.models.rates import double_share
 from revwrap.native.engine import NativeEngine
 
@@ -39,7 +40,9 @@ def checked(examples, tmp_path_factory):
 def small(examples, tmp_path, monkeypatch):
     """Six awkwardly named taxa with some gaps, in the working directory. Columns 21-60 pair."""
     monkeypatch.chdir(tmp_path)
-    bases = revwrap.read_alignment(examples / "rna.fasta").bases[:6, 80:140]
+    whole = revwrap.read_alignment(examples / "rna.fasta")
+    pairs = read_structure(examples / "rna.pairs.tsv", whole)
+    bases = whole.bases[:6, [*whole.unpaired(pairs)[80:], *pairs[:20].ravel()]]
     bases[0, :4] = bases[1, 25] = 4
     write_fasta(revwrap.Alignment.from_bases(NAMES, bases), "small.fasta")
     return "small.fasta"
@@ -54,6 +57,7 @@ def test_the_example_converges_and_its_dependence_is_detected(checked):
     assert (found["engine"], found["converged"], found["detected"]) == ("native", True, True)
     assert found["tests"]["mi_max"]["p_value"] == 1 / 201
     assert found["convergence"]["runs"] == 4
+    assert (found["settled"], [f["cause"] for f in found["findings"]]) == (True, ["pairing"])
     assert "adenines" in found["statistics"]
     assert "adenines" not in found["tests"]
     assert checked.exit_status == 0

@@ -12,7 +12,7 @@ QUICK = {"engine": "native", "generations": 60, "runs": 2, "seed": 3, "replicate
 
 def test_found_pairs_keep_the_files_numbers_and_feed_the_doublet_model(examples, tmp_path):
     source, truth = examples / "rna.fasta", examples / "rna.pairs.tsv"
-    options = QUICK | {"sites": "41-240", "tree": examples / "tree.tre"}
+    options = QUICK | {"sites": "3-240", "tree": examples / "tree.tre"}
     checked = revwrap.check(source, structure=truth, output=tmp_path / "a", **options)
     found = json.loads(checked.to_json())
     whole = revwrap.read_alignment(source)

@@ -1,0 +1,170 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from revwrap.adequacy.causes import LEVELS, gather
+from revwrap.adequacy.codons import find_codons
+from revwrap.adequacy.composition import Deviations
+from revwrap.adequacy.conflict import find_conflict
+from revwrap.adequacy.findings import findings_in
+from revwrap.adequacy.fitted import Fitted
+from revwrap.adequacy.pair_scores import GENERIC_STEMS
+from revwrap.adequacy.predictive import PredictiveTest, largest_of
+from revwrap.adequacy.settling import agree
+from revwrap.adequacy.verdict import LEVEL
+from revwrap.data.alignment import NO_STATE, Alignment
+from revwrap.data.alphabet import NUCLEOTIDES
+from revwrap.data.parameters import Parameters
+from revwrap.likelihood.starting_tree import random_tree
+from revwrap.models.analysis import Analysis
+from revwrap.models.model import Model
+from revwrap.models.partition import Subset
+from revwrap.native.engine import NativeEngine
+from revwrap.report.findings import findings_verdict
+
+TREE = random_tree(tuple(f"t{n}" for n in range(24)), 0.1, np.random.default_rng(0))
+GTR = Parameters(np.array([1, 3, 1, 1, 4, 1]), np.array([3, 2, 2, 3]), alpha=1.0)
+POISSON = Parameters(np.ones(190), np.ones(20), alpha=1.0)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def fitted(states, values=GTR, count=80):
+    protein = values is POISSON
+    alignment = Alignment.from_states(TREE.taxa, np.uint8(states), protein)
+    model = Model(table="Poisson") if protein else Model()
+    return Fitted.at(Analysis.of(alignment, model), TREE, [values], count)
+
+
+def findings(fitted):
+    return {f.cause: f for f in findings_in(gather(fitted, NativeEngine(), 1))}
+
+
+def gene(simulated, codons, rng):
+    return simulated(TREE, GTR, np.tile([1, 0, 3], codons) ^ rng.integers(2, size=3 * codons), rng)
+
+
+def test_the_levels_hold_the_error_rate_across_the_causes():
+    assert sum(LEVELS.values()) == pytest.approx(LEVEL)
+
+
+def test_the_true_model_has_no_finding_and_says_so_first(simulated, rng):
+    states = simulated(TREE, GTR, 200, rng)
+    states[rng.random(states.shape) < 0.1] = NO_STATE
+    for count, opening in ((80, "No misfit found"), (79, "No verdict")):
+        evidence = gather(fitted(states, count=count), NativeEngine(), 1)
+        assert findings_verdict(evidence, findings_in(evidence)).text.startswith(opening)
+
+
+def test_base_pairs_are_pairing_and_nothing_else(simulated, rng):
+    stems = simulated(TREE, GENERIC_STEMS.on(GTR), 50, rng)
+    data = fitted(np.hstack([simulated(TREE, GTR, 60, rng), stems]))
+    one, other = (gather(data, NativeEngine(), seed) for seed in (1, 2))
+    assert one.causes == ["pairing"]
+    assert agree(one, other)
+    assert not agree(
+        one, replace(other, pairing=replace(other.pairing, pairs=other.pairing.pairs[:2]))
+    )
+    assert not agree(
+        one,
+        replace(
+            other,
+            tests=other.tests
+            | {"codons": other.tests["pairing"], "dependence": other.tests["pairing"]},
+        ),
+    )
+
+
+@pytest.mark.parametrize("values", [GTR, POISSON])
+def test_columns_that_match_are_dependence_and_not_pairing(simulated, rng, values):
+    states = simulated(TREE, values, 120, rng)
+    states[:, [5, 20, 41]] = states[:, [70, 90, 110]] = simulated(TREE, values, np.full(3, 3), rng)
+    found = findings(fitted(states, values))
+    assert list(found) == ["dependence"]
+    assert found["dependence"].where["pairs"][0] in ([6, 71], [21, 91], [42, 111])
+
+
+def test_complementary_changes_within_codons_are_put_down_to_codons(simulated, rng):
+    states = gene(simulated, 80, rng)
+    states[:, 0:60:3] = 3 - states[:, 2:60:3]
+    evidence = gather(fitted(states), NativeEngine(), 1)
+    assert evidence.causes == ["codons"]
+    assert evidence.pairing.pairs.empty
+
+
+def test_each_genes_frame_is_found_and_partitions_explain_it(simulated, rng):
+    parts = gene(simulated, 100, rng), simulated(TREE, GTR, 301, rng), gene(simulated, 100, rng)
+    codons = find_codons(fitted(np.hstack(parts)), 0.002, rng)
+    (_, end, first), (start, last, second) = codons.genes
+    assert (first % 3, second % 3, last) == (1, 602 % 3, 901)
+    assert max(abs(end - 300), abs(start - 602)) < 60
+    subsets = tuple(Subset(f"pos{n}", np.arange(n, 300, 3), Model()) for n in range(3))
+    analysis = Analysis(Alignment.from_states(TREE.taxa, parts[0], False), subsets)
+    split = find_codons(Fitted.at(analysis, TREE, [GTR] * 3, 1), 0.002, rng)
+    assert split.test.p_value > 0.05
+    assert split.units.tolist() == (np.arange(300) // 3).tolist()
+
+
+def test_composition_names_the_taxa_that_differ(simulated, rng):
+    states = simulated(TREE, GTR, 500, rng)
+    states[[3, 17]] = np.where(rng.random((2, 500)) < 0.3, [[2], [2]], states[[3, 17]])
+    where = findings(fitted(states))["composition"].where
+    assert (where["states"], sorted(where["high_taxa"][:2])) == (["G"], ["t17", "t3"])
+
+
+def test_missing_regions_of_another_composition_are_no_difference_between_taxa(simulated, rng):
+    rich = replace(GTR, frequencies=np.array([1, 6, 6, 1]))
+    p_values = []
+    for _ in range(40):
+        states = np.hstack([simulated(TREE, values, 100, rng) for values in (GTR, rich)])
+        states[:8, 100:] = NO_STATE
+        own = Deviations(states, np.arange(200), NUCLEOTIDES)
+        p_values.append(PredictiveTest(own.chi_square, own.flipped(99, rng)).p_value)
+    assert 0.35 < np.mean(p_values) < 0.65
+
+
+def test_two_gene_trees_are_conflict_and_not_pairing(simulated, rng):
+    other = random_tree(TREE.taxa, 0.1, rng)
+    found = findings(fitted(np.hstack([simulated(tree, GTR, 200, rng) for tree in (TREE, other)])))
+    assert list(found) == ["conflict"]
+    assert found["conflict"].where["first"] == 1
+    assert found["conflict"].where["last"] == pytest.approx(200, abs=15)
+
+
+def test_a_chimera_is_named_with_its_stretch_and_fast_regions_are_not(simulated, rng):
+    states, changes = simulated(TREE, GTR, 900, rng), np.ones(900, dtype=int)
+    states[5, 300:600] = states[(states != states[5]).sum(axis=1).argmax(), 300:600]
+    conflict = find_conflict(fitted(states), changes, 0.004, rng)
+    assert (conflict.test.p_value < 0.004, conflict.movers[0]) == (True, ["t5"])
+    assert np.flatnonzero(conflict.inside)[[0, -1]] == pytest.approx([300, 600], abs=25)
+    sorted_by_rate = fitted(simulated(TREE, GTR, np.arange(900) // 225, rng))
+    changes = find_codons(sorted_by_rate, 0.002, rng).changes
+    assert find_conflict(sorted_by_rate, changes, 0.004, rng).test.p_value > 0.05
+
+
+def test_rates_and_preferences_are_told_apart(simulated, rng):
+    equal = replace(GTR, alpha=None)
+    assert (
+        "rates" in findings(fitted(simulated(TREE, GTR, 300, rng), equal))["site_variation"].where
+    )
+    two_states = simulated(TREE, replace(POISSON, frequencies=np.r_[1, 1, [1e-6] * 18]), 150, rng)
+    found = findings(fitted((two_states + rng.integers(19, size=150)), POISSON))
+    assert list(found) == ["site_variation"]
+    assert "preferences" in found["site_variation"].where
+
+
+def test_the_largest_of_many_tests_keeps_the_level(rng):
+    def p_value():
+        values = rng.normal(size=(8, 20)) * rng.lognormal(size=(8, 1))
+        return largest_of([PredictiveTest(row[0], row[1:]) for row in values]).p_value
+
+    assert np.mean([p_value() <= 0.1 for _ in range(1000)]) == pytest.approx(0.1, abs=0.03)
+
+
+@pytest.mark.parametrize("rows", [["AA"] * 24, ["--"] * 23 + ["AC"], ["ACGT" * 20] * 24])
+def test_data_with_nothing_to_test_give_no_finding(rows):
+    assert findings(fitted([["ACGT".find(s) % 256 for s in row] for row in rows])) == {}
