@@ -15,7 +15,6 @@ from revwrap.adequacy.composition import Composition, find_composition
 from revwrap.adequacy.conflict import Conflict, find_conflict, with_own_trees
 from revwrap.adequacy.dependence import Covariation, CovariationSearch, Partners
 from revwrap.adequacy.fitted import Fitted, States
-from revwrap.adequacy.pair_scores import GENERIC_STEMS, Stems
 from revwrap.adequacy.pairing import HELIX, Measured, Pairing, PairSearch
 from revwrap.adequacy.predictive import PredictiveTest, largest_of
 from revwrap.adequacy.replicates import Simulator, simulate_replicates
@@ -77,12 +76,10 @@ def examine(
     known: Pairs = NO_PAIRS,
     cores: int = 1,
     advance: Callable[[float], None] = lambda replicates: None,
-    stems: Stems = GENERIC_STEMS,
 ) -> Evidence:
     """`site_counts` has seen the model's replicates. `known` is a structure to mark and to test."""
-    rngs = dict(
-        zip(LEVELS, map(np.random.default_rng, derive_seeds(seed, "causes", 6)), strict=True)
-    )
+    seeds = zip(LEVELS, derive_seeds(seed, "causes", len(LEVELS)), strict=True)
+    rngs = {cause: np.random.default_rng(own) for cause, own in seeds}
     codons = find_codons(fitted, LEVELS["codons"], rngs["codons"])
     conflict = find_conflict(fitted, codons.changes, LEVELS["conflict"], rngs["conflict"])
     amended = fitted
@@ -90,7 +87,7 @@ def examine(
         amended = with_own_trees(fitted, conflict.inside, rngs["conflict"])
     null = ColumnNull(amended, seed)
     coding = codons.positions != NOT_CODING
-    pairs = PairSearch(fitted, null, codons.units, coding, known, stems)
+    pairs = PairSearch(fitted, null, codons.units, coding, known)
     partners = CovariationSearch(fitted, null.states, codons.units, coding)
     enough = max(FEWEST_REPLICATES, _DEPENDENCE_SHARE * len(fitted.samples)) / len(null.samples)
 
@@ -117,8 +114,8 @@ def examine(
         return tests[cause].p_value < LEVELS[cause]
 
     if found("pairing"):
-        # As if every column had a twin: the composition test's variance would double, and so would
-        # each of the squared z scores whose squares the conflict test sums.
+        # As if every column had a twin: the composition test's z scores would have twice the
+        # variance, and so would those whose fourth powers the conflict test sums.
         tests["composition"] = replace(
             composition.test, simulated=composition.test.simulated * 2**0.5
         )

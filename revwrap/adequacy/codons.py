@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from revwrap.adequacy.bit_sets import state_counts
 from revwrap.adequacy.column_kernels import parsimony_gains
@@ -77,7 +76,8 @@ def find_codons(fitted: Fitted, level: float, rng: np.random.Generator) -> Codon
 
 def _standardised(features: Floats) -> Floats:
     """The rank by changes counts as much as the four bases' shares together."""
-    values = np.column_stack([rankdata(features[:, 0]), features[:, 1:]])
+    _, levels, counts = np.unique(features[:, 0], return_inverse=True, return_counts=True)
+    values = np.column_stack([(counts.cumsum() - counts / 2)[levels], features[:, 1:]])
     values -= values.mean(axis=0)
     return values / np.maximum(values.std(axis=0), 1e-9) * [1.0, 0.5, 0.5, 0.5, 0.5]
 

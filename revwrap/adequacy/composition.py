@@ -12,6 +12,8 @@ from revwrap.data.alignment import NO_STATE
 from revwrap.data.alphabet import AMINO_ACIDS, NUCLEOTIDES, Alphabet
 from revwrap.data.arrays import Floats
 
+POSITIONS = tuple(f"{name} codon positions" for name in ("first", "second", "third"))
+
 _MOST_BLOCKS = 300
 
 
@@ -99,8 +101,8 @@ def _groups(fitted: Fitted, positions: NDArray[np.int64]) -> dict[str, tuple[Sit
         own = {name: np.sort(sites) for name, sites in named.items()}
         if len(named) > 1:
             own[f"all {alphabet.name}"] = whole
-        for position, name in enumerate(("first", "second", "third")):
-            own[f"{name} codon positions"] = whole[positions[whole] == position]
+        for position, name in enumerate(POSITIONS):
+            own[name] = whole[positions[whole] == position]
         groups |= {name: (sites, alphabet) for name, sites in own.items() if len(sites)}
     return groups
 

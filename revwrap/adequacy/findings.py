@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from revwrap.adequacy.causes import Cause, Evidence
 from revwrap.adequacy.predictive import PredictiveTest
@@ -218,7 +219,7 @@ def _holding(evidence: Evidence, pairs: list[list[int]]) -> list[str]:
     return [name for name in sorted(held, key=lambda name: -held[name]) if held[name]]
 
 
-def _largest_clade(tree: Tree, taxa: Any) -> int:
+def _largest_clade(tree: Tree, taxa: pd.Index) -> int:
     """The most of some taxa that lie on one side of a branch with no others."""
     counts = np.zeros((len(tree.parents), 2), dtype=int)
     counts[: len(tree.taxa), 0], counts[taxa, 1] = 1, 1

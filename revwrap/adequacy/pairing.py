@@ -21,10 +21,8 @@ from revwrap.adequacy.pair_lists import (
     stacking_bonuses,
 )
 from revwrap.adequacy.pair_scores import (
-    GENERIC_STEMS,
     PairScorer,
     Scored,
-    Stems,
     complementary,
     distinct_pairs,
     searched_columns,
@@ -101,7 +99,6 @@ class PairSearch:
         units: Sites,
         coding: NDArray[np.bool_],
         known: Pairs = NO_PAIRS,
-        stems: Stems = GENERIC_STEMS,
     ) -> None:
         self._fitted, self._units, self._coding, self._known = fitted, units, coding, known
         self._others = ~fitted.holds(NUCLEOTIDES) * np.uint8(NO_STATE)
@@ -109,7 +106,7 @@ class PairSearch:
         self._sites = occupied_sites(self._bases)
         sizes = {n: len(p.sites) for n, p in enumerate(fitted.parts) if p.alphabet == NUCLEOTIDES}
         self._scorers = [
-            PairScorer(*plain([sample[n] for n in sizes], [*sizes.values()]), stems)
+            PairScorer(*plain([sample[n] for n in sizes], [*sizes.values()]))
             if sizes
             else PairScorer(plain(sample[:1], [1])[0], Parameters())
             for sample in null.samples

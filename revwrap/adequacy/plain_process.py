@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import brentq
 
 from revwrap.adequacy.fitted import States
 from revwrap.data.alignment import Alignment
@@ -60,15 +59,14 @@ def with_fitted_lengths(tree: Tree, values: Parameters, states: States) -> Tree:
 
 
 def _shape(variance: float) -> float | None:
-    """That of the gamma categories with this variance."""
-
-    def excess(alpha: float) -> float:
-        return float(gamma_rates(alpha).var() - variance)
-
-    least, most = _SHAPES
-    if excess(most) >= 0:
+    """That of the gamma categories with this variance, by bisection: SciPy is slow to import."""
+    low, high = _SHAPES
+    if gamma_rates(high).var() >= variance:
         return None
-    return least if excess(least) <= 0 else float(brentq(excess, least, most, rtol=1e-6))
+    while high > low * (1 + 1e-6):
+        middle = (low * high) ** 0.5
+        low, high = (middle, high) if gamma_rates(middle).var() > variance else (low, middle)
+    return low
 
 
 def _unrooted(tree: Tree) -> Tree:

@@ -9,9 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from revwrap.adequacy.causes import Evidence
+from revwrap.adequacy.codons import NOT_CODING
+from revwrap.adequacy.composition import POSITIONS
 from revwrap.adequacy.findings import Finding, findings_in
 from revwrap.adequacy.site_variation import RATES
 from revwrap.data.alphabet import NUCLEOTIDES
+from revwrap.data.codons import by_position
 from revwrap.data.columns import format_columns
 from revwrap.data.dataset import WHOLE, Part
 from revwrap.data.partition_files import format_partitions
@@ -83,13 +86,10 @@ class Remedies:
         return []
 
     def _check(self, label: str, **changes: object) -> str:
-        path = self.folder.path
-        output = path.with_name(
-            f"{re.sub(r'[.](revwrap|select|fit)$', '', path.name)}.{label}.revwrap"
-        )
-        return command(
-            "check", self.source, self.settings, **{**self.options, **changes}, output=output
-        )
+        path = self.folder.path if self.folder.path.name else self.folder.path.resolve()
+        stem = re.sub(r"\.(revwrap|select|fit)$", "", str(path))
+        options = {**self.options, **changes, "output": f"{stem}.{label}.revwrap"}
+        return command("check", self.source, self.settings, **options)
 
     def _by_position(self, evidence: Evidence, names: Sequence[str]) -> dict[str, object]:
         """--by-codon if it would do, and otherwise a file that follows each change of frame."""
@@ -100,17 +100,12 @@ class Remedies:
             return {"by_codon": True}
         parts = []
         for subset in self.analysis.subsets:
-            classes = (
-                positions[subset.sites] if subset.name in names else np.full(len(subset.sites), -1)
-            )
-            for position in np.unique(classes).tolist():
-                stem = "" if subset.name == WHOLE else f"{subset.name}_"
-                name = (
-                    f"{stem}pos{position + 1}"
-                    if position >= 0
-                    else subset.name.replace(WHOLE, "other")
-                )
-                parts.append(Part(name, subset.sites[classes == position], subset.model.name))
+            whole = Part(subset.name, subset.sites, subset.model.name)
+            classes = np.where(subset.name in names, positions[subset.sites], NOT_CODING)
+            rest = "other" if subset.name == WHOLE else subset.name
+            parts += by_position(whole, classes)
+            parts.append(Part(rest, subset.sites[classes == NOT_CODING], whole.model))
+        parts = [part for part in parts if len(part.sites)]
         self.folder.write(PARTITIONS_FILE, format_partitions(parts, fitted.columns))
         return {"partitions": self.folder.path / PARTITIONS_FILE, "by_codon": None, "model": None}
 
@@ -118,9 +113,15 @@ class Remedies:
         nucleotides = evidence.composition.deviations[sites].alphabet == NUCLEOTIDES
         if not nucleotides or len(self.analysis.pairs) or getattr(self.settings, "recode", None):
             return []
-        if (evidence.codons.positions >= 0).any():
+        positions, subsets = evidence.codons.positions, self.analysis.subsets
+        thirds = [own.name for own in subsets if (positions[own.sites] == 2).mean() > 0.5]
+        named = sites in [own.name for own in subsets] and len(subsets) > 1
+        if thirds and (sites in thirds or not named):
+            by_codon = getattr(self.settings, "by_codon", False)
+            return [self._check("RY", recode="RY3" if by_codon else f"RY:{','.join(thirds)}")]
+        if sites == POSITIONS[2] or (not thirds and (positions >= 0).mean() > _ONE_FRAME):
             return [self._check("RY", by_codon=True, recode="RY3")]
-        return [self._check("RY", recode="RY")]
+        return [self._check("RY", recode=f"RY:{sites}" if named else "RY")]
 
     def _richer_rates(self, rates: bool) -> list[str]:
         models = [subset.model for subset in self.analysis.subsets]
