@@ -170,7 +170,7 @@ def compared(arguments: list[str], options: argparse.Namespace, folder: Path) ->
     given = vars(_OPTIONS.parse_args(arguments))
     analysis = build_analysis(one_or_more(given.pop("files")), ModelSettings(**given))
     work = Packing(analysis).work
-    generations = round(options.length * np.clip(4e7 / work, 300, 3900))
+    generations = round(options.length * np.clip(6e7 / work, 500, 3900))
     lengths = GENERATIONS | {"mrbayes": np.clip(5e9 / work, 5000, 200_000)}
     timed = {"native": native(arguments, generations, options.runs, folder)}
     starts = timed["native"][0][: options.seeds]

@@ -66,7 +66,7 @@ class ResumableRun:
             own = as_lesson([run.burn_in(self._burnin, report, windows)])
             self.spent += sum(round(share * self._burnin) for share in windows)
         if len(self.lessons) % 2 == 0 and self._packing.free_tree:
-            count = KINDS * (1 + len(self.lessons)) * self._burnin // _BURNIN_FOR_EACH_KIND
+            count = KINDS * (1 + len(self.lessons)) * self._burnin // _BURNIN_FOR_EACH_KIND or 1
             own = combined(
                 [own, as_lesson([*scout(run, range(min(count, _MOST_SCOUTS)), report), *missed])]
             )
