@@ -21,6 +21,7 @@ from revwrap.revbayes.rendering import render
 from revwrap.settings import LARGEST_SEED
 
 _SCREEN_ROWS = 20
+_HEADERS = (b"Iteration", b'{"fields"', b'{"atomic"')  # 1.2.5 sorts the keys of its JSON
 
 
 def fresh_seed(seed: int, stage: int) -> int:
@@ -95,7 +96,7 @@ class Run:
         """RevBayes ignores a failure to write, so count what it left."""
         segment = self._file("segment.log")
         lines = segment.read_bytes().splitlines(keepends=True) if segment.is_file() else []
-        header = [line for line in lines[:1] if line.startswith((b"Iteration", b'{"fields"'))]
+        header = [line for line in lines[:1] if line.startswith(_HEADERS)]
         rows = [line for line in lines[len(header) :] if line.endswith(b"\n")]
         expected = end // self.plan.thinning - (start // self.plan.thinning if start else -1)
         values, *others = (
