@@ -23,9 +23,13 @@ import numpy as np
 from processes import REVWRAP
 
 import revwrap
+from revwrap.adequacy.causes import gather
 from revwrap.data.alignment import Alignment
 from revwrap.data.alignment_files import read_alignment, write_fasta
 from revwrap.revbayes.program import Program
+from revwrap.workflows.adopted_runs import ProcessSimulator, fitted_files
+from revwrap.workflows.finished_runs import read_run
+from revwrap.workflows.foreign_runs import ForeignRunSettings
 
 # The chain starts from the values that made the data, which are a draw from the posterior.
 MODEL = """for (i in 1:20) taxa[i] = taxon("t" + i)
@@ -48,7 +52,7 @@ for (i in 1:2) {
     part[i] = data; part[i].excludeCharacter((1:200) + (2 - i) * 200); seq[i].clamp(part[i])
 }
 chain = mcmc(model(psi), moves, [mnModel(filename="a.log", printgen=2)])
-chain.run(200)
+chain.run(120)
 """
 PAIRS = 20
 
@@ -73,22 +77,25 @@ def calibration(arguments: argparse.Namespace) -> None:
     Path("a.Rev").write_text(MODEL)
 
     def checked(folder: Path) -> dict:
+        """The tests of `check`, without its report."""
         saved = folder.with_suffix(".json")
         if not saved.exists():
-            result = revwrap.check(logs=folder, burnin=0, seed=1, cores=1, output=f"{folder}.check")
-            saved.write_text(result.to_json())
+            ((_, fitted),) = fitted_files(read_run(folder, None, ForeignRunSettings(burnin=0), 200))
+            evidence = gather(fitted, ProcessSimulator(fitted), 1)
+            pairs = evidence.pairing.pairs.iloc[:, :2].to_numpy().tolist()
+            saved.write_text(json.dumps({"causes": evidence.causes, "pairs": pairs}))
         return json.loads(saved.read_text())
 
     causes = []
     for seed in range(arguments.sets):
         found = checked(folder := simulated_run(f"null{seed}", seed))
-        causes.append([finding["cause"] for finding in found["findings"]])
+        causes.append(found["causes"])
         print(f"{sum(map(bool, causes))} of {len(causes)} have a finding", causes[-1], flush=True)
         if seed < arguments.planted:
             planted = plant_pairs(folder / "run_1/drawn.fasta", f"planted{seed}.fasta")
             found = checked(simulated_run(f"planted{seed}", seed, f"planted{seed}.fasta"))
-            pairs = {(pair["first"], pair["second"]) for pair in found["pairs"]}
-            named = [finding["cause"] for finding in found["findings"]]
+            pairs = set(map(tuple, found["pairs"]))
+            named = found["causes"]
             print(
                 f"Planted: {len(pairs & planted)} of {PAIRS}, {len(pairs - planted)} false", named
             )
