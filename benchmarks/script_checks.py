@@ -30,6 +30,7 @@ from revwrap.revbayes.program import Program
 from revwrap.workflows.adopted_runs import ProcessSimulator, fitted_files
 from revwrap.workflows.finished_runs import read_run
 from revwrap.workflows.foreign_runs import ForeignRunSettings
+from revwrap.workflows.run import ScriptRuns
 
 # The chain starts from the values that made the data, which are a draw from the posterior.
 MODEL = """for (i in 1:20) taxa[i] = taxon("t" + i)
@@ -57,9 +58,13 @@ chain.run(120)
 PAIRS = 20
 
 
+def undiagnosed_run(**settings: object) -> ScriptRuns:
+    with mock.patch("revwrap.workflows.run.has_logs", return_value=False):
+        return revwrap.run("a.Rev", runs=1, **settings)
+
+
 def simulated_run(name: str, seed: int, file: str = "drawn.fasta") -> Path:
-    with mock.patch("revwrap.workflows.run.has_logs", return_value=False):  # no diagnosis
-        return revwrap.run("a.Rev", variables={"file": file}, runs=1, seed=seed, output=name).folder
+    return undiagnosed_run(variables={"file": file}, seed=seed, output=name).folder
 
 
 def plant_pairs(source: Path, name: str) -> set[tuple[int, int]]:
@@ -113,8 +118,8 @@ def overhead(arguments: argparse.Namespace) -> None:
     """RevBayes's CPU time for the same chain, as revwrap launches it and untouched."""
     shutil.copytree(arguments.tutorials / "partition", ".", dirs_exist_ok=True)
     text = Path("scripts/mcmc_Partition_gene.Rev").read_text().partition("mymcmc = ")[0]
-    Path("a.Rev").write_text(f"{text}m = mcmc(mymodel, monitors, moves)\nm.run(250)\nq()\n")
-    ((folder, seed),) = revwrap.run("a.Rev", runs=1, seed=1, output="a.runs").seeds.items()
+    Path("a.Rev").write_text(f"{text}m = mcmc(mymodel, monitors, moves)\nm.run(100)\nq()\n")
+    ((folder, seed),) = undiagnosed_run(seed=1, output="a.runs").seeds.items()
     shutil.copytree("data", folder / "data", dirs_exist_ok=True)
     Path("plain.Rev").write_text(f'seed({seed})\nsource("a.Rev")\n')
     times = [
@@ -131,8 +136,8 @@ def speed(arguments: argparse.Namespace) -> None:
     Path("a.Rev").write_text(sampling)
     Path("rest.Rev").write_text("clear()".join(rest))
     mcmc = Path("scripts/pps_MCMC_Simulation.Rev")
-    mcmc.write_text(mcmc.read_text().replace("printgen=10,", "printgen=1,").replace("=10)", "=1)"))
-    folder = revwrap.run("a.Rev", runs=1, seed=1, generations=266, output="a.runs").folder
+    mcmc.write_text(mcmc.read_text().replace("nruns=2", 'nruns=2, moveschedule="single"'))
+    folder = undiagnosed_run(seed=1, generations=2660, output="a.runs").folder
     if not arguments.repeats:
         return
     shutil.copytree(folder / "run_1/output_GTR", "output_GTR", dirs_exist_ok=True)

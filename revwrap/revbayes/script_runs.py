@@ -172,7 +172,7 @@ def monitor_files(folder: Path) -> list[Path]:
     logs = []
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
         with path.open("rb") as file:
-            if file.read(16).startswith((b"Iteration", b'{"fields"', b"#RevBayes")):
+            if file.read(16).startswith((b"Iteration", b'{"fields"', b'{"atomic"', b"#RevBayes")):
                 logs.append(path)
     return logs
 
