@@ -1,6 +1,6 @@
 """Summaries of dated trees: against other programs, on a huge trace, and against the true tree.
 
-python benchmarks/summary_trees.py write|time|agreement|large|accuracy FOLDER [PROGRAM...]
+python benchmarks/summary_trees.py write|time|agreement|large|accuracy PATH [ARGUMENT...]
 """
 
 import sys
@@ -112,13 +112,15 @@ def large(folder: Path) -> None:
             path.unlink()
 
 
-def accuracy(folder: Path, replicates: str = "100") -> None:
-    """Robinson-Foulds distances from the true tree, on 40 taxa and 100 sites."""
+def accuracy(folder: Path, replicates: str = "60", tips: str = "40", sites: str = "100") -> None:
+    """Robinson-Foulds distances from the true tree, of simulated alignments under JC."""
     jc = revwrap.Parameters(exchangeabilities=[1] * 6, frequencies=[1] * 4)
-    taxa, distances = tuple(f"t{i}" for i in range(40)), []
+    taxa, distances = tuple(f"t{i}" for i in range(int(tips))), []
     for seed in range(int(replicates)):
         truth = random_tree(taxa, 0.04, np.random.default_rng(seed))
-        data = revwrap.simulate(truth, params=jc, n_iid=100, engine="native", seed=seed).alignment
+        data = revwrap.simulate(
+            truth, params=jc, n_iid=int(sites), engine="native", seed=seed
+        ).alignment
         analysis = Analysis.of(data, Model.parse("JC"), Priors(branch_rate=25))
         settings = SamplingSettings(runs=2, generations=500, cores=1)
         chains: list[Chain] = sample_posterior(NativeEngine(), analysis, settings, seed).chains
