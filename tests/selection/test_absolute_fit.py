@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from revwrap.data.alignment import MISSING, Alignment
+from revwrap.data.alignment import NO_STATE, Alignment
 from revwrap.data.alignment_files import read_alignment
 from revwrap.data.newick import parse_newick
 from revwrap.data.parameters import Parameters
@@ -32,7 +32,7 @@ def p_value(alignment, model, replicates, seed=1):
 
 
 def test_unconstrained_likelihood_compares_columns_with_the_same_gaps():
-    bases = np.array([[0, 0, 1, 2, 3], [0, 0, 1, MISSING, MISSING]], dtype=np.uint8)
+    bases = np.array([[0, 0, 1, 2, 3], [0, 0, 1, NO_STATE, NO_STATE]], dtype=np.uint8)
     expected = math.log((2 / 3) ** 2 * (1 / 3) * (1 / 2) ** 2)
     assert unconstrained_log_likelihood(bases) == pytest.approx(expected)
 
