@@ -26,7 +26,15 @@ from revwrap.settings import SamplingSettings
 TIPS, TREES = 500, 10_000
 COMMANDS = {
     "revwrap": [*REVWRAP, "diagnose", "dated.trees", "--burnin", "0", "-o", "ours"],
-    "treeannotator": "treeannotator -burnin 0 -heights mean dated.trees beast.nex".split(),
+    "treeannotator": [
+        "treeannotator",
+        "-burnin",
+        "0",
+        "-heights",
+        "mean",
+        "dated.trees",
+        "beast.nex",
+    ],
     "revbayes": ["rb", "mcc.Rev"],
 }
 MCC_SCRIPT = """trace = readTreeTrace("dated.log", treetype="clock", burnin=0)
