@@ -16,6 +16,7 @@ from revwrap.data.arrays import Floats
 from revwrap.data.parameters import Parameters
 from revwrap.data.tree import Tree
 from revwrap.likelihood.gradient import ER, P_INV, RATE, SPREAD, D, Sites
+from revwrap.likelihood.lanes import WIDTH
 from revwrap.likelihood.length_fitting import LONGEST, SHORTEST
 from revwrap.models.amino_acids import TABLES
 from revwrap.models.model import Model
@@ -139,40 +140,50 @@ def _variances(data: SubsetData, tree: Tree, rate: float) -> Floats:
     )
 
 
+@functools.lru_cache(maxsize=256)
+def _frame(models: tuple[Model, ...], edges: int, free_lengths: bool) -> Space:
+    """All of a space but its variances."""
+    ties = [np.arange(edges) if free_lengths else np.full(edges, FIXED)]
+    start = edges
+    for _, own in map(_shape, models):
+        ties.append(np.where(own == FIXED, FIXED, own + start))
+        start += len(own)
+    if free_lengths and len(models) == 1:
+        ties[1][RATE] = FIXED
+    kinds = np.concatenate([_shape(model)[0] for model in models])
+    least = np.concatenate([np.full(edges, SHORTEST), np.take(_LEAST, kinds)])
+    most = np.concatenate([np.full(edges, LONGEST), np.take(_MOST, kinds)])
+    return Space(np.concatenate(ties), np.empty(0), least, most)
+
+
 def pose(
     subsets: Sequence[SubsetData], estimates: Sequence[Estimate], tree: Tree, free_lengths: bool
 ) -> Problem:
     """Start from these values. With `free_lengths`, a lone subset keeps its rate."""
     edges = len(tree.lengths) - 1
-    values, kinds, variances = [tree.lengths[:-1]], [], []
-    ties = [np.arange(edges) if free_lengths else np.full(edges, FIXED)]
+    values = [tree.lengths[:-1]]
+    variances = [np.full(edges, 0.3 / sum(len(data.sites) for data in subsets))]
     blocks, parts, start, block = [], [], edges, 0
     for data, estimate in zip(subsets, estimates, strict=True):
-        own_kinds, own_ties = _shape(estimate.model)
+        kinds, _ = _shape(estimate.model)
         values.append(_pack(estimate))
-        kinds.append(own_kinds)
-        ties.append(np.where(own_ties == FIXED, FIXED, own_ties + start))
-        variances.append(_variances(data, tree, estimate.parameters.rate)[own_kinds])
+        variances.append(_variances(data, tree, estimate.parameters.rate)[kinds])
         pi = start + ER + len(estimate.parameters.exchangeabilities)
         for own in data.blocks(estimate.model):
             blocks.append(own)
             parts.append([own.states, block, block + len(own.masks), start, pi])
             block, pi = block + len(own.masks), pi + own.states
-        start += len(own_kinds)
-    if free_lengths and len(subsets) == 1:
-        ties[1][RATE] = FIXED
-    every_kind = np.concatenate(kinds)
-    space = Space(
-        np.concatenate(ties),
-        np.concatenate([np.full(edges, 0.3 / sum(len(d.sites) for d in subsets)), *variances]),
-        np.concatenate([np.full(edges, SHORTEST), np.take(_LEAST, every_kind)]),
-        np.concatenate([np.full(edges, LONGEST), np.take(_MOST, every_kind)]),
-    )
+        start += len(kinds)
+    ties, _, least, most = _frame(tuple(own.model for own in estimates), edges, free_lengths)
     masks = np.concatenate([own.masks for own in blocks])
-    # The kernels may read one row of weights even where a partition has no characters.
-    weights = np.concatenate([*(own.weights for own in blocks), np.zeros(16, np.float32)])
-    sites = Sites(masks, weights, np.array(parts))
-    return Problem(sites, np.array(tree.parents, np.int32), np.concatenate(values), space)
+    # The kernel reads one row of weights even where a partition has no characters.
+    weights = np.concatenate([*(own.weights for own in blocks), np.zeros(WIDTH, np.float32)])
+    return Problem(
+        Sites(masks, weights, np.array(parts)),
+        np.array(tree.parents, np.int32),
+        np.concatenate(values),
+        Space(ties.copy(), np.concatenate(variances), least, most),
+    )
 
 
 def estimates_in(problem: Problem, models: Sequence[Model]) -> tuple[Estimate, ...]:

@@ -158,7 +158,7 @@ class SchemeSearch:
 
         def fit_union(pair: tuple[Group, Group]) -> Scored:
             data = self.data(_union(*pair))
-            larger = max(pair, key=lambda group: len(self.data(group.members).sites))
+            larger = min(pair, key=lambda group: group.fit.log_likelihood)
             models = self._of(data)
             models = models if thorough else models.around(*(side.fit.model for side in pair))
             rival = sum(side.fit.cost(price) for side in pair)
