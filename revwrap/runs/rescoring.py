@@ -49,7 +49,7 @@ class Rescoring:
 
 
 def reference_score(analysis: Analysis, tree: Tree, values: Sequence[Parameters]) -> float:
-    """The log-likelihood in plain Python. The tree's taxa are in the alignment's order."""
+    """The reference log-likelihood. The tree's taxa are in the alignment's order."""
     from revwrap import reference
 
     return math.fsum(

@@ -33,7 +33,7 @@ class LoglikSettings(RbSettings, PresetSettings, PartitionSettings, ParameterSet
     structure: StructureSource | None = None
     """Score these pairs of columns under the doublet model."""
     engine: Literal["auto", "revbayes", "native", "reference"] = "auto"
-    """auto takes RevBayes if it is found, and otherwise native. reference is plain Python."""
+    """auto takes RevBayes if it is found, and otherwise native. reference is uncompiled."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
