@@ -64,11 +64,6 @@ class Analysis:
         return cls(alignment, (whole,), priors or Priors(), pairs, tree)
 
     @property
-    def model(self) -> Model:
-        (whole,) = self.subsets
-        return whole.model
-
-    @property
     def name(self) -> str:
         """Such as `GTR+G`, or `HKY+G and GTR+G in 5 partitions`."""
         names = list(dict.fromkeys(subset.model.name for subset in self.subsets))

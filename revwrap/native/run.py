@@ -231,7 +231,7 @@ class Run:
 
 
 def _count_updates(block: Block, status: Status, recent: Floats) -> None:
-    """A block that its approximation fits badly needs more updates, and a small one can have many."""
+    """A block that mixes badly needs more updates, and a small one can afford many."""
     memory, size = np.clip(np.quantile(memories(recent), 0.8), 0.05, 0.99), block["size"]
     if status["parameter_effort"] == 1 or memory > 0.75:
         most = np.clip(1.5 * status["columns"] / block["sites"], 3 + size, _MOST_UPDATES)

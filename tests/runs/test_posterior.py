@@ -9,6 +9,9 @@ from revwrap.models.analysis import Analysis
 from revwrap.runs.posterior import sample_posterior
 from revwrap.runs.samples import spaced_samples
 from revwrap.settings import SamplingSettings
+from tests.native.prior_draws import blank_analysis
+
+FIXED_TREE = blank_analysis(4, [("JC+G", 4)], tree="a fixed tree")
 
 
 class Autoregression:
@@ -24,6 +27,9 @@ class Autoregression:
         self.seeds = sampling.seeds
         return self
 
+    def relearn(self, generations, growth, missed):
+        return False
+
     def extend(self, generations):
         noise = [np.random.default_rng(seed).normal(size=generations) for seed in self.seeds]
         traces = lfilter([1], [1, -self.correlation], noise)
@@ -33,9 +39,7 @@ class Autoregression:
 
 
 def sample(engine, **settings):
-    return sample_posterior(
-        engine, Analysis.of(alignment=None), SamplingSettings(**settings), seed=1
-    )
+    return sample_posterior(engine, FIXED_TREE, SamplingSettings(**settings), seed=1)
 
 
 def test_runs_grow_to_about_the_length_that_their_mixing_needs():
@@ -53,6 +57,18 @@ def test_runs_stop_unconverged_at_their_limit(limit):
     assert [len(chain) for chain in posterior.chains] == [1500] * 4
 
 
+def test_runs_that_come_no_closer_stop_unless_a_cap_is_given():
+    class Apart(Autoregression):
+        def extend(self, generations):
+            chains = super().extend(generations)
+            return [Chain(chain.values + 5 * run) for run, chain in enumerate(chains)]
+
+    stopped = sample(Apart(0.0))
+    assert stopped.history.generations == 9000
+    assert "came no closer" in stopped.convergence.verdict
+    assert sample(Apart(0.0), max_generations=12_000).history.generations == 12_000
+
+
 def test_a_late_climb_is_dropped_but_an_ordinary_excursion_is_not():
     climbing = sample(Autoregression(0.0, offset=-20))
     assert climbing.convergence.converged
@@ -63,6 +79,6 @@ def test_a_late_climb_is_dropped_but_an_ordinary_excursion_is_not():
 
 def test_the_paper_preset_takes_every_fortieth_row_of_two_runs():
     chain = Chain(pd.DataFrame({"alpha": 1.0}, pd.RangeIndex(2001)))
-    found = [(s.run, s.iteration) for s in spaced_samples([chain, chain], 102, "a fixed tree")]
+    found = [(s.run, s.iteration) for s in spaced_samples(FIXED_TREE, [chain, chain], 102)]
     assert found == [(run, row) for run in (1, 2) for row in range(0, 2001, 40)]
     assert len(sample(Autoregression(0.0), preset="paper").chains) == 2
