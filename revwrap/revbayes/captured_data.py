@@ -66,7 +66,8 @@ def data_set(
 def symbols_in_order(notes: Mapping[str, list[str]], table: str, numbered: str) -> list[str]:
     """`numbered` has states in place of symbols, every column, and not always every taxon."""
     listed = re.findall(r"[^\s,\[\]]", notes["symbols"][0])
-    rows, columns, states = _cells(table), _numbers(notes) - 1, {}
+    rows, columns = _cells(table), _numbers(notes) - 1
+    states: dict[int, str] = {}
     for taxon, row in _cells(numbered).items() if len(listed) <= 10 else ():
         pairs = zip(rows[taxon], (row[column] for column in columns), strict=True)
         states |= {int(state): symbol for symbol, state in pairs if state.isdigit()}

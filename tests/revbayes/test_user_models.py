@@ -69,6 +69,12 @@ seq ~ dnPhyloCTMC(psi, Q, siteMatrices=simplex(1, 3), siteRates=v(0.5, 1.5), pIn
 seq.clamp(data)
 y ~ dnNormal(a, 1); y.clamp(2)
 """,
+    "proteins and doublets": UNROOTED
+    + """p ~ dnPhyloCTMC(psi, fnWAG(), branchRates=a * pi[1], type="AA")
+p.clamp(readDiscreteCharacterData("protein.fasta"))
+d ~ dnPhyloCTMC(psi, fnF81(simplex(1:16)), type="Doublet")
+d.clamp(readDiscreteCharacterData("pairs.fasta").translateCharacters("Doublet"))
+""",
     **{
         f"morphology, {coding}": CLOCK
         + f"""Q := fnFreeK(v(1, 2, 3, a, 5, 6) * 1.0); pi_used := pi[1] * a
@@ -85,6 +91,12 @@ def script(tmp_path, monkeypatch, rb):
     monkeypatch.chdir(tmp_path)
     shutil.copy(Path(__file__).parent.parent / "data/recorded/five.nex", tmp_path)
     Path("morphology.nex").write_text(MORPHOLOGY)
+    for name, rows in {
+        "protein": ("MKLWEFPQ", "MRLWDFPQ", "MKI-EYPQ", "MKLXEFSQ", "MELWEFPH"),
+        "pairs": ("ACGTTA", "ACGCTA", "GCGTCG", "ACGTTG", "ATGTTA"),
+    }.items():
+        named = zip(("ant", "bee", "cod", "doe", "elk_2"), rows, strict=True)
+        Path(f"{name}.fasta").write_text("".join(f">{taxon}\n{row}\n" for taxon, row in named))
     monkeypatch.setattr("revwrap.workflows.run.diagnose", lambda *_, **__: None)
 
     def write(model, end=END):
