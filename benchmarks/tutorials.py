@@ -116,7 +116,10 @@ def notices_a_change(folder: Path) -> bool:
 
 def survey(name: Path) -> dict[str, object]:
     main = Path(name.name)
-    shutil.copyfile(name, main)
+    if '"../data/' in name.read_text():
+        os.chdir(name.parent)
+    else:
+        shutil.copyfile(name, main)
     shorten(UserScript.read(main, {}, Path.cwd()))
     folder, (seed,) = Path("o/run_1"), derive_seeds(1, "script", 1)
     try:

@@ -77,7 +77,7 @@ def gamma_rates(alpha: float, count: int, median: bool = False) -> Floats:
     """The means of equally likely slices of the distribution, or their rescaled medians."""
     if median:
         medians = gammaincinv(alpha, (np.arange(count) + 0.5) / count)
-        return medians / medians.mean()
+        return np.asarray(medians / medians.mean(), dtype=float)
     return count * np.diff(gammainc(alpha + 1, gammaincinv(alpha, np.arange(count + 1) / count)))
 
 
