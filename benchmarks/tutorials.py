@@ -38,7 +38,7 @@ from revwrap.runs.seeds import derive_seeds
 from revwrap.workflows.script_folders import read_captured, rescore_captured
 
 GENERATIONS = 40
-SECONDS = float(os.environ.get("SECONDS_EACH", "300"))
+SECONDS = float(os.environ.get("SECONDS_EACH", "3000"))
 KINDS = {
     "cladogenesis or character histories": r"dnPhyloCTMC\w+",
     "fossils": r"dn(FBD|Fossil|BDST|BirthDeathSampling)\w*",
@@ -168,7 +168,7 @@ def main(source: str, scratch: str, pattern: str = "") -> None:
             continue
         copy = work / name.replace("/", "-")
         shutil.rmtree(copy, ignore_errors=True)
-        shutil.copytree(home, copy)
+        shutil.copytree(home, copy, ignore_dangling_symlinks=True)
         os.chdir(copy)
         started = time.monotonic()
         result = {"script": name, "kind": kind, **survey(path.relative_to(home))}

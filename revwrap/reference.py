@@ -77,8 +77,9 @@ def gamma_rates(alpha: float, count: int, median: bool = False) -> Floats:
     """The means of equally likely slices of the distribution, or their rescaled medians."""
     if median:
         medians = gammaincinv(alpha, (np.arange(count) + 0.5) / count)
-        return np.asarray(medians / medians.mean(), dtype=float)
-    return count * np.diff(gammainc(alpha + 1, gammaincinv(alpha, np.arange(count + 1) / count)))
+        return medians / medians.mean()
+    cuts = gammaincinv(alpha, np.arange(count + 1) / count)
+    return count * np.diff(gammainc(alpha + 1, cuts)).astype(np.float64)
 
 
 def gtr_rates(exchange: dict[tuple[int, int], float], frequencies: list[float]) -> Matrix:
