@@ -91,7 +91,7 @@ def find_composition(
 
 
 def _groups(fitted: Fitted, positions: NDArray[np.int64]) -> dict[str, tuple[Sites, Alphabet]]:
-    groups = {}
+    groups: dict[str, tuple[Sites, Alphabet]] = {}
     for alphabet in (NUCLEOTIDES, AMINO_ACIDS):
         named: dict[str, list[int]] = {}
         for part, process in zip(fitted.parts, fitted.typical, strict=True):

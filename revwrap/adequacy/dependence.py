@@ -48,11 +48,11 @@ class CovariationSearch:
         self._may_pair = fitted.holds(NUCLEOTIDES) & ~coding
         searched = searched_columns(states)
         # One correction cannot serve two alphabets, so each has its own stretches.
-        self._stretches = []
-        for sites in map(fitted.holds, dict.fromkeys(p.column_alphabet for p in fitted.parts)):
-            own = searched[sites[searched]]
+        self._stretches: list[Sites] = []
+        for held in map(fitted.holds, dict.fromkeys(p.column_alphabet for p in fitted.parts)):
+            own = searched[held[searched]]
             cuts = [piece[0] for piece in np.array_split(own, 1 + len(own) // STRETCH)[1:]]
-            sites = np.flatnonzero(sites)
+            sites = np.flatnonzero(held)
             self._stretches += np.split(sites, np.searchsorted(sites, cuts))
 
     def measure(self, states: States) -> Partners:

@@ -72,8 +72,9 @@ def _draws(
         if index % _SAMPLES_PER_POSTERIOR == 0 or cumulative.shape[1] != last:
             scorer = ColumnScorer.of(reversible(process), part.spellings)
             with np.errstate(divide="ignore"):
-                log_joint = scorer.by_class(states, part.characters).T + np.log(process.weights)
-            cumulative = category_posteriors(log_joint, missing).cumsum(axis=1)[:, :-1]
+                log_joint = np.log(process.weights) + scorer.by_class(states, part.characters).T
+            posteriors = category_posteriors(np.asarray(log_joint, np.float64), missing)
+            cumulative = posteriors.cumsum(axis=1)[:, :-1]
         chosen = (rng.random((count, 1)) > cumulative).sum(axis=1)
         yield Draw(process, count, np.where(chosen == last, -1, chosen))
 

@@ -79,7 +79,8 @@ def _conflict(figure: "Figure", evidence: Evidence, finding: Finding) -> None:
         label = taxa[0] + f" and {len(taxa) - 1} more" * (len(taxa) > 1)
         axes.plot(evidence.fitted.columns[conflict.sites], support.cumsum(), label=label)
     axes.set(xlabel="Column", ylabel="Columns for the move, less those against")
-    figure.legend(axes.lines, [str(line.get_label()) for line in axes.lines], loc="outside right")
+    labels = [str(line.get_label()) for line in axes.lines]
+    figure.legend(list(axes.lines), labels, loc="outside right upper")
 
 
 def _site_variation(figure: "Figure", evidence: Evidence, finding: Finding) -> None:
