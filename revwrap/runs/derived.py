@@ -1,6 +1,7 @@
 """Quantities that follow from the logged parameters."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,7 @@ def partition_table(analysis: Analysis, estimates: pd.DataFrame) -> pd.DataFrame
     summaries = estimates[["median", "hpd_low", "hpd_high"]].T.to_dict("list")
     sizes = estimates.loc[estimates["role"] == "parameter", "ess"].to_dict()
     lacking = lacking_taxa(analysis)
-    rows = {}
+    rows: dict[str, dict[str, Any]] = {}
     for partition in analysis.partitions:
         subset = partition.subset
         if subset.name not in rows:
