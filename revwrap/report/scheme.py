@@ -103,5 +103,5 @@ def _draw_path(figure: "Figure", choice: SchemeChoice) -> None:
     axes = figure.subplots()
     axes.plot(path.index, above, color=GREY)
     axes.plot(path.index[merges], above[merges], "o", color=BLUE, markersize=3)
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params("x", integer=True)
     axes.set(xlabel="Step", ylabel=f"delta {CRITERIA[criterion]}")

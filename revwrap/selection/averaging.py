@@ -35,7 +35,7 @@ def _own_parameters(fit: Fit) -> dict[str, float | None]:
     """As jModelTest counts them: rates are relative to GT's, and K80 and HKY have only kappa."""
     model, parameters = fit.model, fit.parameters
     own: dict[str, float | None] = {}
-    rates = () if model.table else parameters.exchangeabilities / parameters.exchangeabilities[-1]
+    rates = parameters.exchangeabilities / (parameters.exchangeabilities[-1] or 1.0)
     if not (model.fixed_frequencies or model.table):
         own |= zip(FREQUENCIES, parameters.frequencies, strict=True)
     if model.scheme == "010010":

@@ -77,7 +77,7 @@ class Fitter:
     def __init__(self, alignment: Alignment, subsets: Sequence[SubsetData] = ()) -> None:
         self.alignment = alignment
         self.subsets = list(subsets) or [SubsetData(alignment, np.arange(alignment.sites))]
-        self._likelihoods: dict[tuple[type | bool, ...], TreeLikelihood] = {}
+        self._likelihoods: dict[tuple[object, ...], TreeLikelihood] = {}
 
     @cached_property
     def parsimony(self) -> Parsimony:

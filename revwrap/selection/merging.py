@@ -281,7 +281,8 @@ def _with_merges(
         (first, second): first.fit.cost(price) + second.fit.cost(price) - union.cost(price)
         for (first, second), union in unions.items()
     }
-    groups, path, spoken_for = set(scheme.groups), list(scheme.path), set()
+    groups, path = set(scheme.groups), list(scheme.path)
+    spoken_for: set[Group] = set()
     log_likelihood, parameters = scheme.log_likelihood, scheme.parameters
     for pair in sorted(gains, key=lambda pair: -gains[pair]):
         if gains[pair] > _GAIN and spoken_for.isdisjoint(pair):

@@ -17,7 +17,7 @@ def profile(data: SubsetData, tree: Tree, fitted: Parameters) -> Floats:
     sites, changes = len(data.sites), expected_changes(data, tree, fitted.rate)
     evenness = (1 - fitted.p_invariant) / (1 + 1 / (fitted.alpha or np.inf))
     uneven = min(1 / evenness - 1, 5.0)
-    features = [
+    features: list[tuple[Floats | list[float], float]] = [
         ([fitted.rate], 4 / (1 / (1 + sites * tree.length) + fitted.rate * uneven / sites)),
         ([evenness], 4 / (1 / sites + 4 / changes)),
         (fitted.frequencies if len(fitted.frequencies) == 4 else data.frequencies, 4 * sites),

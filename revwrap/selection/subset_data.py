@@ -75,7 +75,8 @@ class SubsetData:
     def doublet_frequencies(self) -> Floats:
         """As counted, with one more of each."""
         first, second = self.alignment.bases[:, self.pairs].reshape(-1, 2).T
-        return np.bincount((4 * first + second)[np.maximum(first, second) < 4], minlength=16) + 1.0
+        counts = np.bincount((4 * first + second)[np.maximum(first, second) < 4], minlength=16)
+        return (counts + 1).astype(np.float64)
 
     def layout(self, model: Model) -> list[Characters]:
         if not model.doublet:

@@ -184,8 +184,8 @@ def select(source: AlignmentSource, settings: SelectSettings) -> Selection | Sch
             if not settings.replicates:
                 return None
             # The commands that the findings suggest should start from the chosen scheme.
-            chosen = {"partitions": folder.path / SCHEME_FILE, "by_codon": False} if divided else {}
-            given, values = replace(settings, **chosen), fit.partition_values
+            chosen = replace(settings, partitions=folder.path / SCHEME_FILE, by_codon=False)
+            given, values = chosen if divided else settings, fit.partition_values
             return fit_findings(source, given, analysis, fit.tree, values, folder, cores)
 
         if not divided:
