@@ -66,8 +66,9 @@ def _composition(figure: "Figure", evidence: Evidence, finding: Finding) -> None
         named = np.isin(names, where[key])
         axes.plot(places[named], shares[named], "o", ms=4, color=colour)
     for place in (shares.argmin(), shares.argmax()):
-        side = "right" if place > len(shares) / 2 else "left"
-        axes.annotate(f"  {names[place]}  ", (place, shares.iloc[place]), ha=side, va="center")
+        side, gap = ("right", -6) if place > len(shares) / 2 else ("left", 6)
+        point = float(place), float(shares.iloc[place])
+        axes.annotate(names[place], point, (gap, 0), textcoords="offset points", ha=side)
     axes.set(xlabel="Taxa, in the tree's order", xticks=[])
     axes.set_ylabel(f"Share of {some(where['states'])}")
 
