@@ -4,8 +4,8 @@ Patterns come in blocks of WIDTH. For each block and rate category a message has
 the likelihood of the tips behind the node given its state, and then a row with the power of two
 that was divided out. Scaling each category apart keeps single precision safe on any tree.
 
-States are taken four at a time, which fits the registers of any processor. Each function is compiled
-twice: `states` is FOUR for nucleotides, so that those loops vanish, and otherwise a range.
+States are taken four at a time, which fits the registers of any processor. A function is
+compiled twice: `states` is FOUR for nucleotides, so that those loops vanish, and otherwise a range.
 """
 
 from collections.abc import Sized
