@@ -194,9 +194,7 @@ def _judged(name: str, runs: LoggedRuns, settings: DiagnoseSettings) -> Diagnosi
     variables = [PosteriorTrees(part, settings, part.name) for part in (main, *further)]
     accuracy = None
     if truth is not None:
-        accuracy = tree_accuracy(
-            runs.chains, load_topology(truth)
-        )
+        accuracy = tree_accuracy(runs.chains, load_topology(truth))
     return Diagnosis(name, runs, convergence, variables, accuracy)
 
 

@@ -5,7 +5,6 @@ from scipy.signal import lfilter
 
 from revwrap.data.chain import Chain
 from revwrap.engine import Schedule
-from revwrap.models.analysis import Analysis
 from revwrap.runs.posterior import sample_posterior
 from revwrap.runs.samples import spaced_samples
 from revwrap.settings import SamplingSettings
