@@ -83,10 +83,10 @@ def complementary_partners(
             matches[j] = max(excess + together, np.float32(2.5) * together)
         for j in range(np.uint64(start), np.uint64(end)):
             if matches[j] > least[i]:
-                _offer(best, partners, i, np.int64(j), matches[j])
+                _offer(best, partners, i, np.int64(j), matches[j])  # type: ignore[arg-type]
                 least[i] = best[i, -1]
             if matches[j] > least[j]:
-                _offer(best, partners, np.int64(j), i, matches[j])
+                _offer(best, partners, np.int64(j), i, matches[j])  # type: ignore[arg-type]
                 least[j] = best[j, -1]
 
 

@@ -191,7 +191,7 @@ class Run:
         position, size = self._position(), recent.shape[1]
         here = position[self.packing.setters(number)]
         if len(recent) >= _ENOUGH_TO_JUDGE:
-            _count_updates(self.blocks[number], self.status, recent)
+            _count_updates(self.blocks[number], self.blocks["sites"].mean(), self.status, recent)
 
         def density(coordinates: Floats) -> float:
             return self._move(number, coordinates, position)
@@ -230,10 +230,11 @@ class Run:
         proposal.whitening[number, :size, :size] = np.linalg.inv(spread)
 
 
-def _count_updates(block: Block, status: Status, recent: Floats) -> None:
+def _count_updates(block: Block, usual_sites: float, status: Status, recent: Floats) -> None:
     """A block that mixes badly needs more updates, and a small one can afford many."""
     memory, size = np.clip(np.quantile(memories(recent), 0.8), 0.05, 0.99), block["size"]
     if status["parameter_effort"] == 1 or memory > 0.75:
         most = np.clip(1.5 * status["columns"] / block["sites"], 3 + size, _MOST_UPDATES)
+        least = max(2, size // 6, min(8, round(1.4 * usual_sites / block["sites"])))
         wanted = block["updates"] * _FORGETTING / -np.log(memory)
-        block["updates"] = np.clip(round(wanted), max(2, size // 6), most)
+        block["updates"] = np.clip(round(wanted), least, most)

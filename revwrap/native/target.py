@@ -31,6 +31,9 @@ from revwrap.native.state import (
 # Below this, or above its inverse, the priors have no mass to speak of, and the rate matrix
 # would lose precision.
 _LEAST = 1e-13
+# Near 0 the likelihood is flat in a gamma shape or d. A plain logarithm would stretch that shelf so
+# far that a run which strayed onto it would stay for hundreds of generations.
+_SHIFT = 0.2
 
 
 @inner
@@ -92,7 +95,8 @@ def find_position(packed: Packed, block: Block, length: float, position: Floats)
             elif variable.kind == UNIFORM:
                 position[entry] = 4.0 * value
             else:
-                position[entry] = math.log(value * length if variable.kind == SPEED else value)
+                shifted = value * length if variable.kind == SPEED else value + _SHIFT
+                position[entry] = math.log(shifted)
 
 
 @inner
@@ -114,7 +118,7 @@ def take_position(packed: Packed, status: Status, block: Block, length: float, a
         elif variable.kind == SPEED:
             values[start] = math.exp(at[start]) / length if status.free_tree else values[start]
         elif variable.kind != SIMPLEX:
-            values[start] = math.exp(at[start])
+            values[start] = math.exp(at[start]) - _SHIFT
 
 
 @inner
@@ -178,7 +182,7 @@ def block_prior(
                 exponent = 1.0 - lost / _class_size(variable, i)
                 density += exponent * math.log(packed.values[variable.start + i])
         elif variable.kind != UNIFORM:
-            density += math.log(value)
+            density += math.log(value if variable.kind == SPEED else value + _SHIFT)
         if variable.kind == SPEED and status.free_tree:
             unit = mean_speed(packed, status)
             scaled = branches + (status.fixed_rate == 0.0) - status.speeds

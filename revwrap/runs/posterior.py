@@ -9,16 +9,18 @@ from revwrap.data.chain import Chain
 from revwrap.diagnostics.burnin import choose_burnin
 from revwrap.diagnostics.convergence import WELL_INSIDE_PAPER, Convergence, Problem, assess
 from revwrap.diagnostics.phrases import some
+from revwrap.diagnostics.rules import MixingRule
 from revwrap.engine import Engine, Sampling
 from revwrap.models.analysis import Analysis
 from revwrap.runs.peaks import disputed_taxa, missed_peak
 from revwrap.runs.seeds import derive_seeds
 from revwrap.settings import SamplingSettings
 
-# Whether to stop short of convergence, given the runs, how many times their first length they seem
-# to need, and the seed.
+# Whether to stop short of convergence, given the runs, how many times their first length the tree
+# seems to need, and the seed.
 Enough = Callable[[list[Chain], float, int], bool]
 
+_USUAL_ESS = MixingRule().ess
 _LONGEST_STEP = 3.0
 # Runs that seem to need this many times their length, and no fewer as they grow, are not mixing.
 _HOPELESS = 10.0
@@ -91,7 +93,9 @@ def sample_posterior(
         if (convergence.converged and not peak) or math.isinf(convergence.growth):
             break
         growth, reason = convergence.growth, _with(convergence, obstacle).problems[0].finding
-        needed = generations * growth / first
+        needed = (
+            generations * min(growth, _USUAL_ESS / (convergence.min_split_ess or math.inf)) / first
+        )
         if enough and not peak and generations >= reached and enough(chains, needed, seed):
             break
         if generations == cap and (fixed or not peak):

@@ -149,7 +149,9 @@ def script_logs(folder: Path) -> list[Path]:
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
         if not any(p[0] == "." or "captured" in p for p in path.relative_to(folder).parts):
             with path.open("rb") as file:
-                if file.read(16).startswith((b"Iteration", b'{"fields"', b"#RevBayes")):
+                if file.read(16).startswith(
+                    (b"Iteration", b'{"fields"', b'{"atomic"', b"#RevBayes")
+                ):
                     logs.append(path)
     return logs
 
