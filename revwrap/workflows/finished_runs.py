@@ -91,7 +91,7 @@ def read_run(
         )
     runs = load_logs(logs, settings.burnin)
     first = runs.chains[0]
-    logged = logged_parameters(first.values)
+    logged = logged_parameters(first.values.columns)
     partitioned = len({parameter.tag for parameter in logged} - {""}) > 1
     mixed = any(parameter.role == "submodel" for parameter in logged)
     if not likelihood_column(first) or (first.trees is None) == (settings.tree is None):
@@ -100,7 +100,7 @@ def read_run(
         read_as_ours,
         partial(_from_logs, count=count),
     ]
-    if partitioned or mixed or first.rooted_trees or lacked_feature(first.values):
+    if partitioned or mixed or first.rooted_trees or lacked_feature(first.values.columns):
         readers.reverse()
     failures = []
     for read in readers:

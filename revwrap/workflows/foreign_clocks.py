@@ -111,7 +111,7 @@ def _logged_factors(parts: Sequence[Conventions], role: str) -> Iterator[_Factor
         shared = [found or part.lent(role, word) for found, part in zip(own, parts, strict=True)]
         for found in dict.fromkeys([tuple(shared), tuple(own)]):
             if any(found):
-                yield _from_columns([logged and logged.columns[0] for logged in found])
+                yield _from_columns([logged.columns[0] if logged else None for logged in found])
 
 
 def _from_columns(columns: Sequence[str | None]) -> _Factor:
@@ -155,7 +155,9 @@ def _branch_rates(chain: Chain, parts: Sequence[Conventions]) -> Iterator[_Facto
     if rates := [values[-1] for key, values in trees.annotations.items() if "rate" in key.lower()]:
         varies = any(np.nanmax(values[:-1]) > np.nanmin(values[:-1]) for values in rates)
         yield _Factor(name if varies else "a strict clock", noted)
-    sizes = Counter(found[1] for c in chain.values if (found := re.fullmatch(r"(.+)\[\d+\]", c)))
+    sizes = Counter(
+        found[1] for c in chain.values.columns if (found := re.fullmatch(r"(.+)\[\d+\]", c))
+    )
     branches = trees.without_root_tip().parents.shape[1] - 1
     if _INDEX in trees.annotations:
         stems = [stem for stem in sizes if sizes[stem] == branches and "rate" in stem.lower()]

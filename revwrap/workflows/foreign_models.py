@@ -67,7 +67,9 @@ class Rebuilt:
 
 
 def likelihood_column(chain: Chain) -> str | None:
-    names = (c for c in chain.values if re.fullmatch("likelihood|lnl|lnlike", c, re.IGNORECASE))
+    names = (
+        c for c in chain.values.columns if re.fullmatch("likelihood|lnl|lnlike", c, re.IGNORECASE)
+    )
     return next(names, None)
 
 
@@ -79,7 +81,8 @@ def spaced_states(chains: Sequence[Chain], count: int) -> list[State]:
         chosen = chain.values.iloc[rows.round().astype(int)]
         rows_of = zip(chosen.index.tolist(), chosen.to_numpy().tolist(), strict=True)
         states += [
-            State(run + 1, chain, i, dict(zip(chosen, row, strict=True))) for i, row in rows_of
+            State(run + 1, chain, i, dict(zip(chosen.columns, row, strict=True)))
+            for i, row in rows_of
         ]
     return states
 
@@ -100,7 +103,7 @@ def rebuild(
     first, likelihood = chains[0], likelihood_column(chains[0])
     if likelihood is None:
         raise InputError("The log has no likelihood by which to confirm its model.")
-    logged, trees = logged_parameters(first.values), first.trees or tree
+    logged, trees = logged_parameters(first.values.columns), first.trees or tree
     assert trees is not None
     is_beast = likelihood == "likelihood"
     values = pd.concat([chain.values[likelihood] for chain in chains])
@@ -212,11 +215,11 @@ class _Search:
 
 
 def _failure(chain: Chain, search: _Search, alignment: str) -> InputError:
-    if feature := lacked_feature(chain.values):
+    if feature := lacked_feature(chain.values.columns):
         return InputError(f"The run has {feature}, which revwrap cannot rebuild from a log.")
     assert search.nearest is not None
     nearest, score = search.nearest
-    relaxed = [column for column in chain.values if _RELAXED.match(column)]
+    relaxed = [column for column in chain.values.columns if _RELAXED.match(column)]
     if relaxed and not any(c.name == "a relaxed clock" for c in clocks(chain, search.parts, None)):
         return InputError(
             f"The run has a relaxed clock (its column {relaxed[0]}), and its trees do not hold "

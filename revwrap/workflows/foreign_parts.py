@@ -97,7 +97,7 @@ class ForeignData:
         used = np.any([*named.values()], axis=0) if named else self._everything
         groups += [] if named else [*self._in_order(0).values()]
         _, first, kinds = np.unique(groups, axis=1, return_index=True, return_inverse=True)
-        parts = []
+        parts: list[ForeignPart] = []
         for site in sorted(first[used[first]]):
             chosen = kinds.ravel() == kinds.ravel()[site]
             own = sorted(

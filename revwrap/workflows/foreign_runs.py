@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -129,8 +130,8 @@ def fixed_parameters(source: ParametersSource | None) -> dict[str, Any]:
             key: value for key, value in parameter_values(source).items() if value or key == "d"
         }
     else:
-        stated = read_toml(source)
-        with naming(source):
+        stated = dict(source) if isinstance(source, Mapping) else read_toml(source)
+        with naming("params" if isinstance(source, Mapping) else source):
             given = {
                 k: v for k, v in parameter_values(parse_parameters(stated)).items() if k in stated
             }
