@@ -95,9 +95,9 @@ def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
     chances = shares ** (1 - _FLATTENING * memory)
     chances /= np.bincount(owners, chances)[owners]
     slowness = memory / (1.1 - memory)
-    tries = np.bincount(owners, np.sqrt(shares * (1 - shares)) * chances * slowness, len(keys))
-    changing = np.sum(tries[owners] * (1 - chances) * counts) / weights.sum()
-    tries = tries * min(_MOST_TRIES, _TRIES_PER_TAXON * tips / max(changing, 1e-9))
+    wanted = np.bincount(owners, np.sqrt(shares * (1 - shares)) * chances * slowness, len(keys))
+    changing = np.sum(wanted[owners] * (1 - chances) * counts) / weights.sum()
+    tries: Floats = wanted * min(_MOST_TRIES, _TRIES_PER_TAXON * tips / max(changing, 1e-9))
     starts = np.searchsorted(owners, np.arange(len(keys) + 1))
     tries[(np.diff(starts) < 2) | (tries < 0.01)] = 0.0
     return Atlas(taxon_keys(tips), keys, starts, tries, below[first], chances, guesses)

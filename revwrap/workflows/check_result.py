@@ -110,7 +110,7 @@ class Check(Converging):
             "report": self.report,
             "settled": self.settled,
         }
-        each = [checked.as_dict() | {"name": checked.name} for checked in self.checked]
+        each: list[dict[str, Any]] = [c.as_dict() | {"name": c.name} for c in self.checked]
         if len(each) > 1:
             findings = [f | {"data": data["name"]} for data in each for f in data["findings"]]
             verdict = " ".join(data["verdict"] for data in each)

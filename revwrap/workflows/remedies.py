@@ -119,7 +119,8 @@ class Remedies:
         if thirds and (sites in thirds or not named):
             by_codon = getattr(self.settings, "by_codon", False)
             return [self._check("RY", recode="RY3" if by_codon else f"RY:{','.join(thirds)}")]
-        if sites == POSITIONS[2] or (not thirds and (positions >= 0).mean() > _ONE_FRAME):
+        coding = sites == POSITIONS[2] or (not thirds and (positions >= 0).mean() > _ONE_FRAME)
+        if coding and any((own.sites[2:] - own.sites[:-2] == 2).any() for own in subsets):
             return [self._check("RY", by_codon=True, recode="RY3")]
         return [self._check("RY", recode=f"RY:{sites}" if named else "RY")]
 

@@ -61,7 +61,12 @@ def test_every_model_reads_back_from_its_name():
     assert Model.parse("hky85 + G4 + I") == Model("010010", invariant=True)
 
 
-@pytest.mark.parametrize("name", ["", "WAG", "GTR+G+G", "GTR+G8", "021345"])
+@pytest.mark.parametrize("name", ["", "WAGG", "GTR+G+G", "021345"])
 def test_an_unknown_model_is_refused_with_the_choices(name):
     with pytest.raises(InputError, match=r"Unknown model .* HKY"):
         Model.parse(name)
+
+
+def test_another_number_of_gamma_categories_is_refused_by_name():
+    with pytest.raises(InputError, match=r"has \+G8.* Use \+G\."):
+        Model.parse("GTR+G8")
