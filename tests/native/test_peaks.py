@@ -11,6 +11,7 @@ from revwrap.data.alignment import Alignment
 from revwrap.data.parameters import Parameters
 from revwrap.data.splits import find_splits
 from revwrap.data.tree import Tree
+from revwrap.diagnostics.rules import RULES, MixingRule
 from revwrap.engine import Sampling
 from revwrap.likelihood.starting_tree import random_tree
 from revwrap.models.analysis import Analysis
@@ -99,7 +100,9 @@ def test_runs_that_share_an_atlas_but_cannot_leap_stop_and_name_taxa(monkeypatch
     assert "times as long" not in verdict.advice
 
 
-def test_a_better_peak_that_every_run_missed_blocks_convergence(trapped):
+def test_a_better_peak_that_every_run_missed_blocks_convergence(trapped, monkeypatch):
+    # With no regrafts the runs are slow even within their peak.
+    monkeypatch.setitem(RULES, "default", MixingRule(rhat=1.1, ess=20))
     analysis, _, worse = mirrored(extra=40)
     settings = replace(SETTINGS, generations=600)
     trapped(worse)

@@ -108,7 +108,8 @@ def test_more_log_columns_than_one_statement_holds(revbayes):
     some = small_alignment().codes
     analysis = joined({f"{'long name ' * 9}{i}": some[:, i:] for i in range(24)}, ["GTR+G"] * 24)
     (chain,) = revbayes.sampler(analysis, Sampling((1,), 2)).extend(2)
-    assert_rescores(analysis, chain)
+    # RevBayes's gamma rates are good to about 2e-8, and that adds up over the partitions.
+    assert_rescores(analysis, chain, tolerance=1e-6)
 
 
 def test_a_partitioned_script_has_one_loop_a_model_and_runs_alone(rb, tmp_path):
