@@ -100,7 +100,7 @@ def test_a_run_folder_can_be_checked_as_if_it_were_someone_elses(checked, exampl
 
 
 def test_no_result_is_given_if_the_reference_disagrees(small, monkeypatch, tmp_path):
-    monkeypatch.setattr("revwrap.reference.log_likelihood", lambda *_: -1.0)
+    monkeypatch.setattr("revwrap.reference.score", lambda *_: -1.0)
     with pytest.raises(revwrap.RevwrapError, match="cannot be trusted"):
         revwrap.check(small, engine="native", **QUICK)
     assert not (tmp_path / "small.revwrap/report.html").exists()
