@@ -23,7 +23,6 @@ WIDTH = 16
 Rows = tuple[tuple[()], ...]
 ONE: Rows = ((),)
 FOUR: Rows = ONE * 4
-SIXTEEN: Rows = ONE * 16
 
 _INDEX = ir.IntType(32)
 _FRACTION_BITS = {32: 23, 64: 52}
