@@ -107,6 +107,22 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.none(array, types.intp, value), emit
 
 
+@intrinsic
+def gather(_: Any, array: Any, offset: Any, places: Any) -> Any:
+    """A row of the entries that lie some whole numbers of places after an offset."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = _pointer(context, builder, array, args[0], args[1])
+        row = builder.extract_value(args[2], 0)
+        steps = builder.fptosi(row, ir.VectorType(_INDEX, WIDTH))
+        for lane in map(_INDEX, range(WIDTH)):
+            entry = builder.load(builder.gep(first, [builder.extract_element(steps, lane)]))
+            row = builder.insert_element(row, entry, lane)
+        return cgutils.pack_array(builder, [row])
+
+    return places(array, types.intp, places), emit
+
+
 def _product(rows_out: Callable[[int], int]) -> Any:
     def product(_: Any, matrix: Any, offset: Any, value: Any, start: Any) -> Any:
         result = LanesType(value.dtype, rows_out(value.rows))
@@ -231,9 +247,10 @@ def normaliser(builder: Any, row: Any, bits: int) -> Any:
 @_each_row()
 def power_of_two(builder: Any, row: Any, bits: int) -> Any:
     """2 ** x for whole x <= 0, or 0 where its products would near the slow subnormal range."""
-    bias = _integers(bits, _BIAS[bits])
-    biased = builder.add(builder.fptosi(row, bias.type), bias)
-    power = builder.bitcast(builder.shl(biased, _integers(bits, _FRACTION_BITS[bits])), row.type)
+    shift = _integers(bits, _FRACTION_BITS[bits])
+    # This sum has the biased exponent in its lowest bits.
+    biased = builder.fadd(row, row.type([2.0 ** _FRACTION_BITS[bits] + _BIAS[bits]] * WIDTH))
+    power = builder.bitcast(builder.shl(builder.bitcast(biased, shift.type), shift), row.type)
     least = row.type([-0.65 * _BIAS[bits]] * WIDTH)
     return builder.select(builder.fcmp_ordered(">", row, least), power, row.type(None))
 

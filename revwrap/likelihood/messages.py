@@ -13,7 +13,7 @@ from typing import Any
 
 from revwrap.data.arrays import Floats
 from revwrap.jit import inlined, inner
-from revwrap.likelihood.elementary import LOG_2, expm1, log
+from revwrap.likelihood.elementary import LOG_2, expm1, split_log
 from revwrap.likelihood.lanes import (
     FOUR,
     ONE,
@@ -36,12 +36,12 @@ Edge = tuple[int, int, float]  # the node whose message crosses it, its number, 
 
 
 @inlined
-def locate(part: Part, tips: int, node: int) -> tuple[int, int, int]:
-    """Where a node's message starts, and the steps to its next block and its next category."""
-    rows = (part.states + 1) * WIDTH
+def locate(part: Part, tips: int, node: int) -> tuple[int, int]:
+    """Where a node's message starts, and the step to its next category."""
+    size = part.blocks * (part.states + 1) * WIDTH
     if node < tips:
-        return part.tips + node * part.blocks * rows, rows, 0
-    return part.messages + (node - tips) * part.message_size, part.categories * rows, rows
+        return part.tips + node * size, 0
+    return part.messages + (node - tips) * part.span * size, size * (part.span > 1)
 
 
 @inlined
@@ -91,16 +91,17 @@ def join(
     edges: tuple[Edge, Edge],
 ) -> None:
     """Make a node's message from those that reach it over two edges."""
-    count, categories = len(states), part.categories
+    count = len(states)
     left_matrices = transitions(part, states, values, doubles, edges[0])
     right_matrices = transitions(part, states, values, doubles, edges[1])
-    left, left_block, left_category = locate(part, tips, edges[0][0])
-    right, right_block, right_category = locate(part, tips, edges[1][0])
-    out, scale_row = locate(part, tips, node)[0], count * WIDTH
-    for block in range(part.blocks):
-        a, b = left + block * left_block, right + block * right_block
-        for category in range(categories):
-            p, q = left_matrices + category * count**2, right_matrices + category * count**2
+    left, left_step = locate(part, tips, edges[0][0])
+    right, right_step = locate(part, tips, edges[1][0])
+    out, scale_row, rows = locate(part, tips, node)[0], count * WIDTH, (count + 1) * WIDTH
+    for category in range(part.categories):
+        p, q = left_matrices + category * count**2, right_matrices + category * count**2
+        for block in range(part.first_block[category], part.last_block[category]):
+            a = left + category * left_step + block * rows
+            b = right + category * right_step + block * rows
             product = four_rows(values, p, count, values, a) * four_rows(
                 values, q, count, values, b
             )
@@ -112,32 +113,33 @@ def join(
                 largest = maximum(largest, largest_row(product))
             factor = normaliser(largest)
             store(values, out + scale_row - 4 * WIDTH, product * factor)
-            for rows in range(out, out + scale_row - 4 * WIDTH, 4 * WIDTH):
-                store(values, rows, load(values, rows, FOUR) * factor)
+            for row in range(0, scale_row - 4 * WIDTH, 4 * WIDTH):
+                store(values, out + row, load(values, out + row, FOUR) * factor)
             scales = load(values, a + scale_row, ONE) + load(values, b + scale_row, ONE)
             store(values, out + scale_row, scales + exponent(largest))
-            a, b, out = a + left_category, b + right_category, out + scale_row + WIDTH
+            out += rows
 
 
 @inner
-def fill_table(part: Part, states: Sized, values: Values, tips: int, node: int, other: int) -> None:
+def fill_table(
+    part: Part, states: Sized, span: Sized, values: Values, tips: int, node: int, other: int
+) -> None:
     """Multiply two neighbours' messages for each other in the eigenbasis."""
-    count, categories = len(states), part.categories
-    near, near_block, near_category = locate(part, tips, min(node, other))
-    far, far_block, far_category = locate(part, tips, max(node, other))
-    shared, shared_block, _ = locate(part, tips + 1, tips)
+    count, categories = len(states), len(span)
+    near, near_category = locate(part, tips, min(node, other))
+    far, far_category = locate(part, tips, max(node, other))
+    shared, step = locate(part, tips + 1, tips)[0], (count + 1) * WIDTH
     share, floor, scale_row = (1.0 - part.p_invariant) / categories, part.floor, count * WIDTH
     vectors, frequencies, table = part.eigenvectors, part.frequencies, part.table
-    exponents = widened(load(values, part.weights, ONE)) * 0.0
     for block in range(part.blocks):
-        a, b = near + block * near_block, far + block * far_block
+        a, b = near + block * step, far + block * step
         top = load(values, a + scale_row, ONE) + load(values, b + scale_row, ONE)
         for category in range(1, categories):
             scales = load(values, a + category * near_category + scale_row, ONE)
             top = maximum(top, scales + load(values, b + category * far_category + scale_row, ONE))
         invariant = top * 0.0
         if part.p_invariant > 0.0:
-            allowed = shared + block * shared_block
+            allowed = shared + block * step
             scales = load(values, allowed + scale_row, ONE)
             top = maximum(top, scales)
             for state in range(0, count, 4):
@@ -167,37 +169,38 @@ def fill_table(part: Part, states: Sized, values: Values, tips: int, node: int, 
         store(values, table, invariant)
         store(values, table + WIDTH, top)
         table += 2 * WIDTH
-        counts = load(values, part.weights + block * WIDTH, ONE)
-        exponents = exponents + widened(top) * widened(counts)
-    part.table_offset = total(exponents) * LOG_2
 
 
 @inner
-def table_slopes(part: Part, values: Values, length: float) -> None:
+def table_slopes(part: Part, states: Sized, span: Sized, values: Values, length: float) -> None:
     """Set the part's score at this length, its derivative, and the sum of the sites' squared."""
-    count, categories, coefficients = part.states, part.categories, part.coefficients
-    size = categories * count
+    count, categories, coefficients = len(states), part.categories, part.coefficients
+    size = len(span) * count
     _decay(part, count, length)
-    for start in range(0, size, WIDTH):
+    for start in range(0, categories * count, WIDTH):
         changes = load(part.changes, start, ONE)
         store(coefficients, start, changes)
         store(coefficients, TERMS + start, (changes + 1.0) * load(part.decays, start, ONE))
     for category in range(categories):
         coefficients[category * count + count - 1] = 1.0
-    slope = information = load(values, part.weights, ONE) * 0.0
-    score = widened(slope)
+    # Whole numbers add up exactly, and the rest of each logarithm is small.
+    doublings = rests = slope = information = load(values, part.weights, ONE) * 0.0
     row, least = part.table, part.floor**2
-    for block in range(part.blocks):
-        likelihood = load(values, row + size * WIDTH, ONE)
-        change = likelihood * 0.0
-        for start in range(0, size, 4):
-            terms = load(values, row + start * WIDTH, FOUR)
-            likelihood = likelihood + vector_times(coefficients, start, terms, 0.0)
-            change = change + vector_times(coefficients, TERMS + start, terms, 0.0)
-        row += (size + 2) * WIDTH
-        likelihood = maximum(likelihood, least)
-        counts, relative = load(values, part.weights + block * WIDTH, ONE), change / likelihood
-        score = score + widened(log(likelihood)) * widened(counts)
-        slope, information = slope + relative * counts, information + relative * counts * relative
-    part.score = total(score) + part.table_offset
+    for first in range(categories - len(span) + 1):
+        for block in range(part.first_block[first], part.last_block[first]):
+            likelihood = load(values, row + size * WIDTH, ONE)
+            change = likelihood * 0.0
+            for start in range(0, size, 4):
+                terms, own = load(values, row + start * WIDTH, FOUR), first * count + start
+                likelihood = likelihood + vector_times(coefficients, own, terms, 0.0)
+                change = change + vector_times(coefficients, TERMS + own, terms, 0.0)
+            likelihood = maximum(likelihood, least)
+            whole, rest = split_log(likelihood, values.itemsize == 4)
+            whole = whole + load(values, row + (size + 1) * WIDTH, ONE)
+            counts, relative = load(values, part.weights + block * WIDTH, ONE), change / likelihood
+            doublings, rests = doublings + whole * counts, rests + rest * counts
+            slope = slope + relative * counts
+            information = information + relative * counts * relative
+            row += (size + 2) * WIDTH
+    part.score = total(widened(doublings) * LOG_2 + widened(rests))
     part.slope, part.information = total(slope), total(information)

@@ -40,9 +40,9 @@ def part_dtype(precision: type) -> np.dtype:
             ("coefficients", precision, 2 * TERMS),  # of the table's rows, then their slopes
             ("eigenvectors", precision, MOST_STATES**2),
             ("frequencies", precision, 32),
+            ("chances", "f8", MOST_CATEGORIES),  # of one pattern's categories, cumulated
             ("p_invariant", "f8"),
             ("floor", "f8"),  # the least transition probability, so that nothing is subnormal
-            ("table_offset", "f8"),  # the log-likelihood that the table's scaling divided out
             ("helper", "i8"),  # the thread that is offered its tasks, or 0 for the caller's own
             # Its task, which `pruning._work` explains, and the result:
             ("turn", "i8", 1),
@@ -55,13 +55,20 @@ def part_dtype(precision: type) -> np.dtype:
             ("states", "i8"),  # a multiple of 4
             ("categories", "i8"),
             ("blocks", "i8"),
+            ("span", "i8"),  # the categories in a block: all, or one while they are assigned
+            ("first_block", "i8", MOST_CATEGORIES),  # and last, exclusive, of each category
+            ("last_block", "i8", MOST_CATEGORIES),
+            ("spare_blocks", "i8"),  # in the layout that is not in use; see `assignment`
             # Where things start in `Pruning.values`:
             ("weights", "i8"),  # [block], pattern counts
             ("tips", "i8"),  # [taxon, block, row]; an extra taxon holds the states that all allow
-            ("messages", "i8"),  # [inner node, block, category, row]
-            ("message_size", "i8"),
+            ("messages", "i8"),  # [inner node, category, block, row]
             ("table", "i8"),  # [block]: [category, eigenvalue], the invariant term, the exponent
             ("transitions", "i8"),  # [edge, category, tile]
+            ("spare_weights", "i8"),
+            ("spare_tips", "i8"),
+            ("drawn", "i8"),  # [category, pattern], the sites assigned
+            ("sources", "i8"),  # [block], the patterns that the assigned layout copies
             # And in `Pruning.doubles`:
             ("projectors", "i8"),  # [tile, eigenvalue], with the identity for the last
             ("known_lengths", "i8"),  # [edge], the length that its transitions are for
@@ -113,15 +120,21 @@ def _lay_out(pieces: list[list[Patterns]], precision: type) -> tuple[NDArray[Any
     for part, (number, patterns) in zip(parts, chain(*map(enumerate, pieces)), strict=True):
         (taxa, count), states = patterns.masks.shape, patterns.states
         part["floor"], part["states"] = _FLOORS[precision], states
-        part["blocks"] = blocks = -(-count // WIDTH)
+        part["blocks"] = part["last_block"] = blocks = -(-count // WIDTH)
         row, edges = blocks * WIDTH, 4 * taxa - 6
-        part["message_size"] = message = MOST_CATEGORIES * (states + 1) * row
+        # A pattern's sites may be assigned to every category, whose last blocks are padded.
+        filled = np.minimum(patterns.counts, MOST_CATEGORIES).sum() // WIDTH
+        spare_row = int(filled + 1 + MOST_CATEGORIES) * WIDTH
         for name, room in (
             ("weights", row),
             ("tips", (taxa + 1) * (states + 1) * row),
-            ("messages", (taxa - 2) * message),
-            ("table", (MOST_CATEGORIES * states + 2) * row),
+            ("messages", (taxa - 2) * MOST_CATEGORIES * (states + 1) * row),
+            ("table", MOST_CATEGORIES * (states + 2) * row),
             ("transitions", edges * MOST_CATEGORIES * states**2),
+            ("spare_weights", spare_row),
+            ("spare_tips", (taxa + 1) * (states + 1) * spare_row),
+            ("drawn", MOST_CATEGORIES * row),
+            ("sources", spare_row),
         ):
             part[name] = size
             size += room

@@ -39,7 +39,7 @@ def set_process(
                 entry = right * vectors[k, j] if k < count - 1 else 1.0 * (i == j)
                 doubles[projectors + 16 * (tile * count + k) + place] = entry
     for part in parts:
-        part.categories, part.p_invariant = len(rates), p_invariant
+        part.categories, part.span, part.p_invariant = len(rates), len(rates), p_invariant
         for k in range(count):
             part.frequencies[k] = frequencies[k]
             for category in range(len(rates)):

@@ -7,13 +7,15 @@ Every message that `facing` records must point towards the last focus. Before ch
 the focus there with `tabulate` or `topology.withdraw`.
 """
 
+from collections.abc import Sized
+
 import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.jit import inlined, inner, kernel
-from revwrap.likelihood.lanes import FOUR
+from revwrap.likelihood.lanes import FOUR, ONE
 from revwrap.likelihood.messages import Edge, fill_table, join, table_slopes
-from revwrap.likelihood.parts import Part, Pruning
+from revwrap.likelihood.parts import Part, Pruning, Values
 from revwrap.likelihood.topology import (
     FIRST_TIP,
     NOWHERE,
@@ -43,6 +45,13 @@ def edge_from(tree: Topology, source: int, node: int) -> Edge:
     return source, lower + 2 * max(0, lower - tips) + slot, tree.lengths[lower, slot]
 
 
+@inlined
+def _score(part: Part, states: Sized, span: Sized, values: Values, tips: int) -> None:
+    if part.ends[0] != NOWHERE:
+        fill_table(part, states, span, values, tips, part.ends[0], part.ends[1])
+    table_slopes(part, states, span, values, part.length)
+
+
 @inner
 def _work(pruning: Pruning, part: Part) -> None:
     """Make the listed `joins`, tabulate the edge between any `ends`, and score it at `length`."""
@@ -56,12 +65,12 @@ def _work(pruning: Pruning, part: Part) -> None:
             join(part, FOUR, values, doubles, tips, node, edges)
         else:
             join(part, states, values, doubles, tips, node, edges)
-    if part.ends[0] != NOWHERE:
-        if part.states == 4:
-            fill_table(part, FOUR, values, tips, part.ends[0], part.ends[1])
-        else:
-            fill_table(part, states, values, tips, part.ends[0], part.ends[1])
-    table_slopes(part, values, part.length)
+    if part.states == 4 and part.span == 1:
+        _score(part, FOUR, ONE, values, tips)
+    elif part.states == 4 and part.span == 4:
+        _score(part, FOUR, FOUR, values, tips)
+    else:
+        _score(part, states, range(part.span), values, tips)
 
 
 @inner

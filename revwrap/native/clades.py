@@ -11,6 +11,7 @@ from revwrap.native.lessons import Lesson, clade_keys
 from revwrap.native.state import Atlas
 
 _FLATTENING = 0.5  # of the chances of the slowest divisions, as a power
+_STEEPNESS, _LEAST_SLOWNESS = 3, 0.01  # a clade's slowness is this power of its memory, or more
 _LAG = 5  # generations: a clade that is remembered for longer is slow
 _STUCK = 0.75  # an autocorrelation over _LAG generations
 # The most tries for a unit of need, and in all for each taxon, of those that would change the tree.
@@ -20,7 +21,9 @@ _FOR_SLOW, _FOR_STUCK = (4.0, 0.25), (40.0, 0.5)
 def empty_atlas(taxa: int) -> Atlas:
     none, nothing = np.zeros(0, np.int64), np.zeros(0)
     halves, guesses = none.reshape(0, 2), nothing.reshape(0, 3)
-    return Atlas(taxon_keys(taxa), none, none, nothing, nothing > 0, halves, nothing, guesses)
+    return Atlas(
+        taxon_keys(taxa), none, none, nothing, nothing > 0, nothing, halves, nothing, guesses
+    )
 
 
 def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
@@ -45,7 +48,8 @@ def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
 
     by_lesson = np.split(clades, np.cumsum([len(lesson.parents) for lesson in lessons])[:-1])
     memories = [_memory(*both, len(keys)) for both in zip(lessons, by_lesson, strict=True)]
-    memory = np.max(memories, axis=0)[below[first]].max(axis=1)
+    own_memory = np.max(memories, axis=0)
+    memory = own_memory[below[first]].max(axis=1)
     # In the first lesson everything looks stuck, as the runs are climbing and the scouts are apart.
     stuck = np.max([np.zeros(len(keys)), *memories[1:]], axis=0)[below[first]].max(axis=1) > _STUCK
     shares = counts / np.bincount(owners, counts)[owners]
@@ -63,7 +67,10 @@ def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
     tries[(np.diff(starts) < 2) | (tries < 0.01)] = 0.0
     porous = np.bincount(owners, stuck, len(keys)) > 0
     porous[owners[porous[below[first]].any(axis=1)]] = True
-    return Atlas(taxon_keys(tips), keys, starts, tries, porous, below[first], chances, guesses)
+    slowness = np.maximum(own_memory**_STEEPNESS, _LEAST_SLOWNESS)
+    return Atlas(
+        taxon_keys(tips), keys, starts, tries, porous, slowness, below[first], chances, guesses
+    )
 
 
 def _memory(lesson: Lesson, clades: NDArray[np.intp], count: int) -> Floats:

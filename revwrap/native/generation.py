@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from revwrap.data.arrays import Floats
 from revwrap.jit import inner, kernel
+from revwrap.likelihood.assignment import assign_categories, release_categories
 from revwrap.likelihood.topology import NOWHERE, export_tree
 from revwrap.native.parameter_moves import ROOM_ROWS, update_parameters
 from revwrap.native.redraw import SURVEY_ROWS, redraw_clades
@@ -72,9 +73,14 @@ def advance(state: State, samples: Samples, rng: Generator) -> None:
     survey, stamp = np.full((SURVEY_ROWS, width), NOWHERE), int(np.intp(0))
     for row in range(len(samples.records)):
         if status.free_tree:
-            for number in range(status.tours):
-                tour(state, number, rng)
+            assigned = status.power == 1.0 and rng.random() < status.assign_chance
+            if assigned:
+                status.log_likelihood = assign_categories(state.pruning, rng)
+            for number in range(1 - status.full_tours if assigned else 0, 1 + status.revisits):
+                tour(state, max(number, 0), rng)
             if len(state.atlas.keys):
                 stamp = redraw_clades(state, survey, stamp, rng)
+            if assigned:
+                status.log_likelihood = release_categories(state.pruning)
         update_parameters(state, room, rng)
         _record(state, samples, row)

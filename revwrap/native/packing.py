@@ -139,7 +139,8 @@ class Packing:
             "interchanges": True,
             "regraft_chance": 0.5,
             "reconnect_chance": 0.5,
-            "tours": 1,
+            "full_tours": 1,
+            "redraw_effort": 1.0,
             "parameter_effort": 1,
         }.items():
             status[name] = value

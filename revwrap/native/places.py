@@ -23,6 +23,7 @@ PlaceRows = tuple[int, int]  # of `Parsimony.places`: the joint's, and the other
 _WIDEST_LOG_WEIGHT = 10.0
 # Interchange makes the near moves more cheaply, so moves across 1, 2, 3 and more nodes weigh:
 _BY_DISTANCE = (0.002, 0.05, 0.22, 1.0)
+_ALIKE = 0.02  # for a place with the same sequence as the present one: interchanges reach those
 # For moving one end and both: the weight of staying, the most places listed for an end, and the
 # least log weight that the search for places will cross.
 _STAYING = (0.1, 0.05)
@@ -78,6 +79,8 @@ def _weight(
     distance = parsimony.places[rows[0], DEPTH]
     if guide.ends == 2:
         distance += parsimony.places[rows[1], DEPTH] - 1
+    elif distance > 1 and not joining_cost(parsimony, here, guide.joint):
+        spans *= _ALIKE
     return _BY_DISTANCE[min(distance, 4) - 1] * spans * math.exp(min(exponent, _WIDEST_LOG_WEIGHT))
 
 

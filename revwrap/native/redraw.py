@@ -6,6 +6,9 @@ however large. The same walk through the old region is the move that would undo 
 
 Two regions may change only together, with a clade that both peaks share between them. So half the
 walks are deep: they also pass through the atlas's `porous` clades.
+
+A walk costs little and the likelihood much, so a drawn region is scored only with a chance equal to
+the slowness of the slowest clade that it makes or breaks, which is the same in both directions.
 """
 
 import math
@@ -31,9 +34,10 @@ from revwrap.native.refitting import EARLY, LATE, NEW, OLD, Edges, hurdle, refit
 from revwrap.native.state import Atlas, State
 
 Survey = NDArray[np.int64]
-# Its rows: for each node its parent, key and clade, and whether it bounds the region; the nodes
-# from the top down, then those of the region; the node of each clade; and a stack of three.
-ABOVE, KEY, CLADE, BOUNDS, NODES, NODE_OF, STACK = range(7)
+# Its rows: for each node its parent, key and clade, whether it bounds the region, and whether its
+# clade is drawn again; the nodes from the top down, then those of the region; the node of each
+# clade; and a stack of three.
+ABOVE, KEY, CLADE, BOUNDS, STAYS, NODES, NODE_OF, STACK = range(8)
 SURVEY_ROWS = STACK + 3
 
 
@@ -92,15 +96,16 @@ def _draw_division(atlas: Atlas, clade: int, rng: Generator) -> int:
 @inner
 def _walk(
     state: State, survey: Survey, top: int, row: int, stamp: int, deep: bool, rng: Generator
-) -> tuple[int, float]:
-    """List a region's edges in a row of the ledger; return their number and the log chance.
+) -> tuple[int, float, float]:
+    """List a region's edges in a row of the ledger.
 
+    Return their number, the log chance, and the most slowness of a clade that the other row lacks.
     The NEW row is drawn, and stamps the nodes that bound it. The OLD one is the tree's own, and has
     no edges if the atlas could not draw it. The region's k-th node is given as -1 - k.
     """
     tree, atlas, edges = state.pruning.tree, state.atlas, state.ledger[row]
     above = survey[ABOVE, survey[NODE_OF, top]]
-    count, inside, depth, log_chance = 0, 0, 1, 0.0
+    count, inside, depth, log_chance, slowness = 0, 0, 1, 0.0, 0.0
     survey[STACK, 0], survey[STACK + 1, 0], survey[STACK + 2, 0] = top, above, NOWHERE
     while depth:
         depth -= 1
@@ -111,8 +116,12 @@ def _walk(
         edge.guess = atlas.guesses[half // 2, 1 + half % 2] if count else 0.0
         if node != NOWHERE:
             edge.length = edge_length(tree, node, survey[ABOVE, node])
+            if row == NEW:
+                survey[STAYS, node] = stamp
             if row == NEW and count and not (deep and atlas.porous[clade]):
                 survey[BOUNDS, node] = stamp
+        if node == NOWHERE or survey[STAYS, node] != stamp:
+            slowness = max(slowness, atlas.slowness[clade])
         count += 1
         if node != NOWHERE and survey[BOUNDS, node] == stamp:
             edge.other, edge.other_slot = node, slot_of(tree, node, survey[ABOVE, node])
@@ -122,7 +131,7 @@ def _walk(
         else:
             division, survey[NODES, inside] = _present_division(tree, atlas, survey, clade), node
             if division == NOWHERE:
-                return 0, 0.0
+                return 0, 0.0, 0.0
         if count == 1:
             edge.guess = atlas.guesses[division, 0]
         log_chance += math.log(atlas.chances[division])
@@ -134,7 +143,7 @@ def _walk(
             survey[STACK + 2, depth] = 2 * division + side
             depth += 1
         inside += 1
-    return count, log_chance
+    return count, log_chance, slowness
 
 
 @inner
@@ -165,10 +174,13 @@ def _try_guesses(state: State, edges: Edges, count: int, rival: float) -> float:
 def _redraw(state: State, survey: Survey, top: int, stamp: int, rng: Generator) -> bool:
     pruning, status, old, new = state.pruning, state.status[0], state.ledger[OLD], state.ledger[NEW]
     deep = rng.random() < 0.5
-    count, forward = _walk(state, survey, top, NEW, stamp, deep, rng)
-    found, backward = _walk(state, survey, top, OLD, stamp, deep, rng) if count > 3 else (0, 0.0)
-    if not found:
+    count, forward, gained = _walk(state, survey, top, NEW, stamp, deep, rng)
+    if not gained:
         return False
+    found, backward, lost = _walk(state, survey, top, OLD, stamp, deep, rng)
+    if not found or rng.random() >= max(gained, lost):
+        return False
+    status.redrawn += count
     growth = 0.0
     for edges in (old, new):
         for edge in edges[:count]:
@@ -178,6 +190,7 @@ def _redraw(state: State, survey: Survey, top: int, stamp: int, rng: Generator) 
     withdraw(pruning.tree, pruning.facing, old[0].node, old[0].other)
     early = _try_guesses(state, new, count, status.log_likelihood)
     if accepts(early, rng):
+        status.redrawn += 3 * count
         for row in range(count):
             forward += refit(pruning, status, new[row], True, rng)
             growth += new[row].length - old[row].length
@@ -201,11 +214,11 @@ def _redraw(state: State, survey: Survey, top: int, stamp: int, rng: Generator) 
 @inner
 def redraw_clades(state: State, survey: Survey, stamp: int, rng: Generator) -> int:
     """Try each clade of the atlas that the tree has, as often as it says; return a new stamp."""
-    atlas = state.atlas
+    atlas, effort = state.atlas, state.status[0].redraw_effort
     _survey(state.pruning.tree, atlas, survey)
     for clade in range(len(atlas.keys)):
         if atlas.tries[clade] and survey[NODE_OF, clade] != NOWHERE:
-            for _ in range(int(atlas.tries[clade] + rng.random())):
+            for _ in range(int(effort * atlas.tries[clade] + rng.random())):
                 stamp += 1
                 if _redraw(state, survey, clade, stamp, rng):
                     _survey(state.pruning.tree, atlas, survey)

@@ -115,6 +115,8 @@ class ResumableRun:
             else:
                 run.start()
             run.revisit(revisits)
+            if len(atlas.keys) and not self.generation:
+                run.settle_tree_moves(tours=len(self.lessons) % 2 == 1)
             yield run
 
     def _keep(self, batch: Samples) -> None:

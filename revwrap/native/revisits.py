@@ -16,6 +16,7 @@ _LEAST_VARIANCE = 0.09  # a split rarer than 0.1, or commoner than 0.9, needs le
 _SATURATED = 0.88
 _MEMORY = 6.0  # the autocorrelation time to aim for, in generations
 _MOST = 20  # revisits of one split: one that wants more has a barrier that they do not cross
+_MOST_GAIN = 12.0  # no split need mix more than this many times faster than the slowest does now
 _BUDGET = 2.0  # revisits of an average uncertain split, which is where moves cost
 _SLOTS_PER_TAXON = 512
 
@@ -65,7 +66,8 @@ def _largest_nearby(parents: NDArray[np.int32], by_edge: Floats) -> Floats:
 
 def _within_budget(times: Floats, weights: Floats) -> Revisits:
     """If not all can reach _MEMORY, the slowest are brought to one level."""
-    times, goal = np.minimum(times, _MEMORY * (_MOST + 1)), _MEMORY
+    times = np.minimum(times, _MEMORY * (_MOST + 1))
+    goal = max(_MEMORY, times.max() / _MOST_GAIN)
     while (revisits := np.maximum(times / goal - 0.5, 0).astype(np.uint8)) @ weights > (
         _BUDGET * weights.sum()
     ):

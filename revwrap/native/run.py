@@ -19,13 +19,11 @@ from revwrap.native.packing import Packing
 from revwrap.native.revisits import Revisits
 from revwrap.native.state import EDGE, FIXED, SPEED, STAYS, Atlas, State, Status, VariableBlock
 from revwrap.native.target import make_current, move_block, positions
+from revwrap.native.tuning import start_counting, tune_redraws, tune_tours
 
 # Cells of the alignment x generations in a call of the kernel, which Ctrl-C cannot interrupt.
 _BATCH_WORK = 4_000_000
 _BURNIN_EFFORT = 3  # times the usual parameter moves, to learn their posterior sooner
-# Edges refitted by regrafts in a tour, for each branch; reconnections tried for each regraft; and
-# the share of lengths redrawn.
-_SEARCHING, _LEAPING = (0.6, 1.0, 1.0), (0.18, 0.3, 0.55)
 _ENOUGH_TO_JUDGE = 30  # generations
 _MOST_UPDATES = 60
 _FORGETTING = 0.7  # of a block's position, in e-folds a generation
@@ -122,14 +120,14 @@ class Run:
 
     def settle(self, generations: int, report: Report) -> Samples:
         """Run, and tune the moves to where the run has got to."""
-        self.status["refits"] = 0
+        start_counting(self.state)
         samples, visited = [], []
         for _ in range(generations):
             samples.append(self.sample(1))
             visited.append(self._position())
             report(1)
         if self.status["free_tree"]:
-            self._tune_tree_moves(self.status["refits"] / generations)
+            tune_tours(self.state, self.leaping)
         # A short window comes early, when the run may still be climbing.
         recent = np.array(visited[generations // 2 if generations < 30 else 0 :])
         adapting = (self.blocks["size"] > 0) & (self.blocks["jumps"] == 0)
@@ -139,12 +137,14 @@ class Run:
         make_current(self.state)
         return joined(samples)
 
-    def settle_tree_moves(self) -> None:
-        """Tune only the moves of the tree, briefly."""
+    def settle_tree_moves(self, tours: bool = True) -> None:
+        """Tune only the redraws, and perhaps the tours, briefly."""
         for _ in range(2):
-            self.status["refits"] = 0
+            start_counting(self.state)
             self.sample(2)
-            self._tune_tree_moves(self.status["refits"] / 2)
+            tune_redraws(self.state)
+            if tours:
+                tune_tours(self.state, self.leaping)
 
     def use(self, atlas: Atlas, leaping: bool = False) -> None:
         """With `leaping`, tuning leaves distant moves to the atlas, and spends less on the rest."""
@@ -155,7 +155,7 @@ class Run:
         self.state = self.state._replace(
             bearings=new_bearings(len(self.analysis.alignment.taxa), revisits)
         )
-        self.status["tours"] = 1 + int(revisits.max())
+        self.status["revisits"] = revisits.max()
 
     def take_values(self, row: Mapping[str, float]) -> None:
         """Those in a row of a log. A tree must be taken next."""
@@ -192,16 +192,6 @@ class Run:
         for name, array in self._changing_arrays().items():
             array[...] = saved.get(name, array)
         self.refresh()
-
-    def _tune_tree_moves(self, refits: float) -> None:
-        """Hold regrafts to a budget: where they have many candidates, interchanges mix well."""
-        status, lengths = self.status, self.state.pruning.tree.lengths
-        branches = len(lengths) - 1
-        status["typical_changes"] = status["sites"] * lengths.sum() / 2 / branches
-        budget, reconnections, status["length_chance"] = _LEAPING if self.leaping else _SEARCHING
-        chance = status["regraft_chance"] * budget * branches / (refits + 1.0)
-        status["regraft_chance"] = np.clip(chance, 0.02, 1.0)
-        status["reconnect_chance"] = reconnections * status["regraft_chance"]
 
     def _adapt(self, number: int, recent: Floats) -> None:
         """Fit a block's proposal to the posterior around some recent samples."""

@@ -20,7 +20,7 @@ KINDS = 6
 _FIRST, _LAST, _MIDDLE, _RESAMPLED = range(4)  # the other kinds melt the run's own tree
 _MELTING = (0.15, 0.3, 0.5, 0.75)
 _SETTLING, _RECORDED = 3, 7
-_PROBING = 16
+_PROBING, _PROBING_EFFORT = 16, 4.0
 
 
 def scout(run: Run, numbers: range, report: Report) -> list[Samples]:
@@ -28,7 +28,7 @@ def scout(run: Run, numbers: range, report: Report) -> list[Samples]:
     kept, found = run.saved(), []
     for number in numbers:
         run.status["parameter_effort"], run.status["length_chance"] = 0, 1.0
-        run.status["tours"] = 1
+        run.status["full_tours"], run.status["revisits"] = 1, 0
         if number % KINDS <= _RESAMPLED:
             run.start_at(_tree_of_a_part(run.analysis.alignment, number % KINDS, run.rng))
             fit_edges(run.state.pruning, 1)
@@ -69,6 +69,8 @@ def probe(
         probes = []
         for home in homes:
             run.restore(home)
+            run.status["assign_chance"], run.status["full_tours"] = 0.0, 1
+            run.status["redraw_effort"] = _PROBING_EFFORT
             run.sample(_PROBING // 2)
             probes.append(run.sample(_PROBING))
     return probes

@@ -33,14 +33,19 @@ STATUS = np.dtype(
         ("speeds", "i8"),  # how many are free
         # How much of each move a generation has:
         ("length_chance", "f8"),
-        ("tours", "i8"),
+        ("assign_chance", "f8"),  # that the tree moves with each site held in one rate category
+        ("full_tours", "i8"),  # if so
+        ("revisits", "i8"),  # further tours, of slow splits
         ("interchanges", "?"),
         ("regraft_chance", "f8"),
         ("reconnect_chance", "f8"),
+        ("redraw_effort", "f8"),  # times each clade's own number of tries
         ("parameter_effort", "i8"),  # times each block's own number of updates
         # For tuning:
         ("typical_changes", "f8"),  # on an edge
+        ("toured", "i8"),  # full tours so far
         ("refits", "i8"),  # edges fitted by regrafts so far
+        ("redrawn", "i8"),  # edges scored or fitted by redraws so far
     ],
     align=True,
 )
@@ -99,9 +104,10 @@ class Atlas(NamedTuple):
     """Clades seen in burn-in, by their sorted `keys`, and the divisions seen of each.
 
     Those of clade c run from `starts[c]` to `starts[c + 1]`, and it is redrawn `tries[c]` times a
-    generation. It is `porous` if it or a half was stuck on one division. A division has its two
-    `halves`, the lesser clade first, its chance of being drawn, and `guesses` of the true lengths
-    above the clade and above each half.
+    generation. It is `porous` if it or a half was stuck on one division. Its `slowness`, up to 1,
+    is how much it is worth making or breaking. A division has its two `halves`, the lesser clade
+    first, its chance of being drawn, and `guesses` of the true lengths above the clade and above
+    each half.
     """
 
     taxon_keys: NDArray[np.int64]
@@ -109,6 +115,7 @@ class Atlas(NamedTuple):
     starts: NDArray[np.int64]
     tries: Floats
     porous: NDArray[np.bool_]
+    slowness: Floats
     halves: NDArray[np.int64]
     chances: Floats
     guesses: Floats

@@ -5,7 +5,7 @@ variables. A step permutes the directed edges, and every move is reversible with
 fixed number of steps leaves the posterior unchanged. Starting at a fixed edge, or stopping on
 return to the start, would not.
 
-Tours after a generation's first visit only the splits that were slow in burn-in. Whether a move is
+Tours numbered from 1 visit only the splits that were slow in burn-in. Whether a move is
 made depends only on splits that it keeps, so it stays reversible.
 """
 
@@ -20,7 +20,7 @@ from revwrap.native.edge_moves import interchange, update_length
 from revwrap.native.regraft import regraft
 from revwrap.native.state import State
 
-_FEWER_LENGTHS, _MORE_REGRAFTS = 0.5, 4.0  # in a revisit, against the first tour
+_FEWER_LENGTHS, _MORE_REGRAFTS = 0.5, 4.0  # in a revisit, against a full tour
 
 
 @inner
@@ -33,6 +33,7 @@ def tour(state: State, number: int, rng: Generator) -> None:
     length_chance = status.length_chance * (_FEWER_LENGTHS if number else 1.0)
     boost = _MORE_REGRAFTS if number else 1.0
     if number == 0:
+        status.toured += 1
         forget(parsimony.facing)
         forget(bearings.facing)
     node, ahead = start_tour(tree, rng)
@@ -65,4 +66,4 @@ def tour(state: State, number: int, rng: Generator) -> None:
         else:  # as if it had gone round all that lies ahead, where it would do nothing
             steps, node, ahead = steps - 4 * messages[ahead, TIPS] + 3, ahead, node
     if number:
-        status.refits = refits  # only the first tour's are held to a budget
+        status.refits = refits  # only full tours' are held to a budget

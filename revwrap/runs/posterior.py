@@ -96,14 +96,13 @@ def sample_posterior(
         if (convergence.converged and not peak) or math.isinf(convergence.growth):
             break
         growth, reason = convergence.growth, _with(convergence, obstacle).problems[0].finding
-        needed = (
-            generations * min(growth, _USUAL_ESS / (convergence.min_split_ess or math.inf)) / first
-        )
+        for_tree = min(growth, _USUAL_ESS / (convergence.min_split_ess or math.inf))
+        needed = generations * for_tree / first
         if enough and not peak and generations >= reached and enough(chains, needed, seed):
             break
         if generations == cap and (fixed or not peak):
             break
-        if sampler.relearn(generations, math.inf if peak else growth, peak.trees if peak else ()):
+        if sampler.relearn(generations, math.inf if peak else for_tree, peak.trees if peak else ()):
             notify(f"After {generations:,} generations {reason}; learning better moves from them.")
             generations, growths, reached = min(sampler.schedule.first, cap), [], 0
             continue

@@ -64,7 +64,7 @@ def trapped(monkeypatch):
             return run
 
         monkeypatch.setattr(Run, "start", start)
-        monkeypatch.setattr(Run, "_tune_tree_moves", lambda *_: None)
+        monkeypatch.setattr("revwrap.native.run.tune_tours", lambda *_: None)
         monkeypatch.setattr(sampler, "learn_atlas", lambda _: empty_atlas(len(TAXA)))
 
     return trap

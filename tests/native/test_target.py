@@ -47,7 +47,8 @@ MOVES = {
     "joint": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 0.0, "joint_chance": 1.0},
     "single": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 0.0, "joint_chance": 0.0},
     "revisits": {"revisits": True, "parameter_effort": 0},
-    "all": {"atlas": True, "revisits": True},
+    "assigned": {"atlas": True, "assign_chance": 1.0, "full_tours": 2, "parameter_effort": 0},
+    "all": {"atlas": True, "revisits": True, "assign_chance": 0.5},
 }
 FULL = [("GTR+I+G", 12)]
 THREE = [("HKY+G", 4), ("F81+I", 12), ("K80+G", 30)]
@@ -80,7 +81,8 @@ def lopsided_atlas(taxa):
     atlas = learn_atlas([lesson._replace(weights=rng.lognormal(0, 2, len(trees)))])
     divisions = np.diff(atlas.starts)
     porous = (divisions > 0) & (rng.random(len(divisions)) < 0.5)
-    return atlas._replace(tries=1.5 * (divisions > 1), porous=porous)
+    slowness = rng.choice([0.05, 0.3, 1.0], len(divisions))
+    return atlas._replace(tries=2.5 * (divisions > 1), porous=porous, slowness=slowness)
 
 
 def choose_moves(run, moves):
@@ -128,12 +130,15 @@ def stacked_parents(run, draws):
 
 
 @pytest.mark.parametrize(
-    "move", ["lengths", "interchange", "regraft", "reconnect", "redraw", "revisits", "all"]
+    "move", [move for move in MOVES if move not in ("fitted", "joint", "single")]
 )
 def test_each_move_keeps_the_posterior(move, effort):
     """The draw that made the data is an exact posterior draw, and must stay one when moved."""
     rng = np.random.default_rng(2)
     analysis = blank_analysis(7, [("HKY+G", 15), ("Poisson", 6)], Priors(branch_rate=8.0))
+    if move == "assigned":
+        models = [("HKY+I+G", 40), ("Poisson+G", 6), ("JC", 4)]
+        analysis = blank_analysis(7, models, Priors(branch_rate=3.0, shape="exponential"))
     samples, gains = [], []
     for seed in range(500 * effort):
         draw = draw_prior(analysis, rng)

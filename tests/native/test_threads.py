@@ -30,6 +30,7 @@ def sampled(analysis, cores):
 
 
 def test_threads_do_some_of_the_work_and_change_nothing(long_analysis, monkeypatch):
+    monkeypatch.setattr("revwrap.native.tuning._assign_chance", lambda *_: 0.5)
     alone, shares, help_out = sampled(long_analysis, 1), set(), helpers.help_out
 
     def watched(pruning, own):
