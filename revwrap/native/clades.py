@@ -11,7 +11,7 @@ from revwrap.native.lessons import Lesson, clade_keys
 from revwrap.native.state import Atlas
 
 _FLATTENING = 0.5  # of the chances of the slowest divisions, as a power
-_STEEPNESS, _LEAST_SLOWNESS = 3, 0.01  # a clade's slowness is this power of its memory, or more
+_STEEPNESS, _LEAST_SLOWNESS = 3, 0.005  # a clade's slowness is this power of its memory, or more
 _LAG = 5  # generations: a clade that is remembered for longer is slow
 _STUCK = 0.75  # an autocorrelation over _LAG generations
 # The most tries for a unit of need, and in all for each taxon, of those that would change the tree.

@@ -40,6 +40,9 @@ Survey = NDArray[np.int64]
 ABOVE, KEY, CLADE, BOUNDS, STAYS, NODES, NODE_OF, STACK = range(8)
 SURVEY_ROWS = STACK + 3
 
+# Costs, in edges scored: of drawing an edge, of fitting one both ways, and of moving the focus.
+_WALKING, _FITTING, _JOURNEY = 0.04, 3.0, 8.0
+
 
 @inner
 def _find_clade(atlas: Atlas, key: int) -> int:
@@ -68,7 +71,9 @@ def _survey(tree: Topology, atlas: Atlas, survey: Survey) -> None:
     for row in range(2 * tips - 4, -1, -1):
         node = survey[NODES, row]
         survey[KEY, survey[ABOVE, node]] ^= survey[KEY, node]
-        survey[CLADE, node] = clade = _find_clade(atlas, survey[KEY, node])
+        clade = survey[CLADE, node]
+        if clade == NOWHERE or atlas.keys[clade] != survey[KEY, node]:
+            survey[CLADE, node] = clade = _find_clade(atlas, survey[KEY, node])
         if clade != NOWHERE:
             survey[NODE_OF, clade] = node
 
@@ -175,12 +180,13 @@ def _redraw(state: State, survey: Survey, top: int, stamp: int, rng: Generator) 
     pruning, status, old, new = state.pruning, state.status[0], state.ledger[OLD], state.ledger[NEW]
     deep = rng.random() < 0.5
     count, forward, gained = _walk(state, survey, top, NEW, stamp, deep, rng)
+    status.redrawn += _WALKING * count
     if not gained:
         return False
     found, backward, lost = _walk(state, survey, top, OLD, stamp, deep, rng)
     if not found or rng.random() >= max(gained, lost):
         return False
-    status.redrawn += count
+    status.redrawn += _JOURNEY + count
     growth = 0.0
     for edges in (old, new):
         for edge in edges[:count]:
@@ -190,7 +196,7 @@ def _redraw(state: State, survey: Survey, top: int, stamp: int, rng: Generator) 
     withdraw(pruning.tree, pruning.facing, old[0].node, old[0].other)
     early = _try_guesses(state, new, count, status.log_likelihood)
     if accepts(early, rng):
-        status.redrawn += 3 * count
+        status.redrawn += _FITTING * count
         for row in range(count):
             forward += refit(pruning, status, new[row], True, rng)
             growth += new[row].length - old[row].length

@@ -78,7 +78,8 @@ class ResumableRun:
             own = as_lesson([run.burn_in(self._burnin, report, windows)])
             self.spent += sum(window_lengths(self._burnin, windows).values())
         if len(self.lessons) % 2 == 0 and self._packing.free_tree:
-            count = KINDS * (1 + len(self.lessons)) * self._burnin // _BURNIN_FOR_EACH_KIND or 1
+            rounds = 1 + len(self.lessons) // 2
+            count = KINDS * rounds * self._burnin // _BURNIN_FOR_EACH_KIND or 1
             own = combined(
                 [own, as_lesson([*scout(run, range(min(count, _MOST_SCOUTS)), report), *missed])]
             )
@@ -106,8 +107,7 @@ class ResumableRun:
     @contextlib.contextmanager
     def _woken(self, learnt: Learnt) -> Iterator[Run]:
         run, (atlas, revisits) = Run(self._packing, self._seed), learnt
-        # Runs that had to learn again and again have peaks that the atlas lacks.
-        run.use(atlas, leaping=len(self.lessons) in (1, 3))
+        run.use(atlas, leaping=bool(self.lessons))
         with helped(run.state.pruning, self._threads):
             if self._saved:
                 run.restore(self._saved)

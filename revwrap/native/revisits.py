@@ -14,9 +14,9 @@ _BATCHES = 4  # of each run
 _SHORTEST_RUN = 16
 _LEAST_VARIANCE = 0.09  # a split rarer than 0.1, or commoner than 0.9, needs less
 _SATURATED = 0.88
-_MEMORY = 6.0  # the autocorrelation time to aim for, in generations
-_MOST = 20  # revisits of one split: one that wants more has a barrier that they do not cross
-_MOST_GAIN = 12.0  # no split need mix more than this many times faster than the slowest does now
+_MEMORY = 5.0  # the autocorrelation time to aim for, in generations
+_STRENGTH = 1.5  # revisits that do as much for a split as the rest of a generation
+_MOST = 36  # revisits of one split: one that wants more has a barrier that they do not cross
 _BUDGET = 2.0  # revisits of an average uncertain split, which is where moves cost
 _SLOTS_PER_TAXON = 512
 
@@ -66,10 +66,11 @@ def _largest_nearby(parents: NDArray[np.int32], by_edge: Floats) -> Floats:
 
 def _within_budget(times: Floats, weights: Floats) -> Revisits:
     """If not all can reach _MEMORY, the slowest are brought to one level."""
-    times = np.minimum(times, _MEMORY * (_MOST + 1))
-    goal = max(_MEMORY, times.max() / _MOST_GAIN)
-    while (revisits := np.maximum(times / goal - 0.5, 0).astype(np.uint8)) @ weights > (
-        _BUDGET * weights.sum()
-    ):
+    times, goal = np.minimum(times, _MEMORY * (_MOST / _STRENGTH + 1)), _MEMORY
+
+    def wanted() -> Revisits:
+        return np.rint(_STRENGTH * np.maximum(times / goal - 1, 0)).astype(np.uint8)
+
+    while wanted() @ weights > _BUDGET * weights.sum():
         goal *= 1.1
-    return revisits
+    return wanted()

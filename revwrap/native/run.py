@@ -142,7 +142,7 @@ class Run:
         for _ in range(2):
             start_counting(self.state)
             self.sample(2)
-            tune_redraws(self.state)
+            tune_redraws(self.state, 2)
             if tours:
                 tune_tours(self.state, self.leaping)
 

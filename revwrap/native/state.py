@@ -45,7 +45,7 @@ STATUS = np.dtype(
         ("typical_changes", "f8"),  # on an edge
         ("toured", "i8"),  # full tours so far
         ("refits", "i8"),  # edges fitted by regrafts so far
-        ("redrawn", "i8"),  # edges scored or fitted by redraws so far
+        ("redrawn", "f8"),  # the cost of redraws so far, in edges scored
     ],
     align=True,
 )

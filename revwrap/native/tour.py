@@ -21,6 +21,7 @@ from revwrap.native.regraft import regraft
 from revwrap.native.state import State
 
 _FEWER_LENGTHS, _MORE_REGRAFTS = 0.5, 4.0  # in a revisit, against a full tour
+_ENOUGH_REGRAFTS = 0.25  # a chance beyond which a revisit does not raise it
 
 
 @inner
@@ -31,7 +32,8 @@ def tour(state: State, number: int, rng: Generator) -> None:
     tips, refits = tip_count(tree), status.refits
     facings = pruning.facing, parsimony.facing, bearings.facing
     length_chance = status.length_chance * (_FEWER_LENGTHS if number else 1.0)
-    boost = _MORE_REGRAFTS if number else 1.0
+    most_boost = _MORE_REGRAFTS if number else 1.0
+    boost = max(1.0, min(most_boost, _ENOUGH_REGRAFTS / status.regraft_chance))
     if number == 0:
         status.toured += 1
         forget(parsimony.facing)

@@ -7,12 +7,12 @@ from revwrap.native.state import State
 # Edges refitted by regrafts in a tour, for each branch; reconnections tried for each regraft; and
 # the share of lengths redrawn.
 _SEARCHING, _LEAPING = (0.6, 1.0, 1.0), (0.18, 0.3, 0.55)
-_REDRAWN = 4.0  # edges scored or fitted by redraws, for each branch and tour
-_MOST_REDRAWING = 8.0
+_REDRAWN = 6.0  # the cost of redraws for each branch and generation, about that of a tour
+_MOST_REDRAWING = 24.0
 _MOST_ASSIGNING = 0.9  # the longest leaps succeed only in the other generations
 _TOLERABLE_NOISE = 15.0
 _FEWEST_BLOCKS = 6  # of an average part, below which assigning saves no time
-_TAXA_FOR_A_TOUR, _MOST_TOURS = 40, 3
+_LARGE_TREE = 150  # branches
 
 
 def start_counting(state: State) -> None:
@@ -33,13 +33,13 @@ def tune_tours(state: State, leaping: bool) -> None:
     status["regraft_chance"] = np.clip(chance, 0.02, 1.0)
     status["reconnect_chance"] = reconnections * status["regraft_chance"]
     status["assign_chance"] = _assign_chance(state, length * status["unit"])
-    if len(state.atlas.keys):  # the larger the tree, the more its slowest split lags the parameters
-        status["full_tours"] = np.clip(branches // 2 // _TAXA_FOR_A_TOUR, 1, _MOST_TOURS)
+    # The slowest split of a large tree lags far behind the parameters.
+    status["full_tours"] = 2 if leaping and branches > _LARGE_TREE else 1
 
 
-def tune_redraws(state: State) -> None:
+def tune_redraws(state: State, generations: int) -> None:
     status, branches = state.status[0], len(state.pruning.facing) - 1
-    spent = status["redrawn"] / status["toured"] + 1.0
+    spent = status["redrawn"] / generations + 1.0
     effort = status["redraw_effort"] * _REDRAWN * branches / spent
     status["redraw_effort"] = min(effort, _MOST_REDRAWING)
 
