@@ -43,6 +43,7 @@ MOVES = {
     "regraft": NO_MOVES | {"regraft_chance": 1.0},
     "reconnect": NO_MOVES | {"reconnect_chance": 1.0},
     "redraw": NO_MOVES | {"atlas": True},
+    "deep redraw": NO_MOVES | {"atlas": "deep"},
     "fitted": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 1.0},
     "joint": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 0.0, "joint_chance": 1.0},
     "single": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 0.0, "joint_chance": 0.0},
@@ -88,6 +89,11 @@ def lopsided_atlas(taxa):
 def choose_moves(run, moves):
     taxa = len(run.analysis.alignment.taxa)
     run.use(lopsided_atlas(taxa) if moves.get("atlas") and taxa < 20 else empty_atlas(taxa))
+    if moves.get("atlas") == "deep" and taxa < 20:
+        # Tries further down would hide a bias in the way there.
+        divisions = np.diff(run.state.atlas.starts)
+        tries = 20.0 * (divisions == divisions.max())
+        run.use(run.state.atlas._replace(tries=tries, porous=divisions > 0))
     # A few arbitrary splits get all the revisits, so the effort differs greatly between trees.
     revisits = np.random.default_rng(taxa).choice(np.uint8([0, 0, 1, 4]), 256)
     run.revisit(revisits * np.uint8(moves.get("revisits", 0)))
@@ -130,7 +136,7 @@ def stacked_parents(run, draws):
 
 
 @pytest.mark.parametrize(
-    "move", [move for move in MOVES if move not in ("fitted", "joint", "single")]
+    "move", [move for move in MOVES if move not in ("deep redraw", "fitted", "joint", "single")]
 )
 def test_each_move_keeps_the_posterior(move, effort):
     """The draw that made the data is an exact posterior draw, and must stay one when moved."""
