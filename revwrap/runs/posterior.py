@@ -95,7 +95,8 @@ def sample_posterior(
             obstacle = _missed(peak.taxa, engine) if peak else []
         if (convergence.converged and not peak) or math.isinf(convergence.growth):
             break
-        growth, reason = convergence.growth, _with(convergence, obstacle).problems[0].finding
+        worst = max(_with(convergence, obstacle).problems, key=lambda problem: problem.growth)
+        growth, reason = convergence.growth, worst.finding
         for_tree = min(growth, _USUAL_ESS / (convergence.min_split_ess or math.inf))
         needed = generations * for_tree / first
         if enough and not peak and generations >= reached and enough(chains, needed, seed):

@@ -34,7 +34,8 @@ def test_categories_are_drawn_from_the_reference_posterior(model):
     process = reference.process_of(draw.tree, *run.analysis.values(draw.row))
     logs = reference.category_log_likelihoods(patterns.masks.T.tolist(), process)
     chances = special.softmax(logs, axis=1)
-    chances = chances[:, :4] + chances[:, 4:] / 4  # every category may yet be invariant
+    invariant = chances[:, 4:].sum(axis=1, keepdims=True)
+    chances = chances[:, :4] + invariant / 4  # a site of any category may be invariant
     sites = DRAWS * patterns.counts[:, None]
     errors = (totals - sites * chances) / np.sqrt(sites * chances * (1 - chances) + 1)
     assert np.abs(errors).max() < 4.5
