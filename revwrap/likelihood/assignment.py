@@ -1,7 +1,10 @@
-"""Giving each site one of its rate categories, so that the tree costs a quarter as much to score.
+"""Giving each site one of its rate categories, so that the tree costs less to score.
 
 The categories are drawn from their posterior given the tree and the process. Any moves that keep
 the posterior given those categories then keep the plain posterior too, unless it is heated.
+
+A part has two layouts of its weights and tips, which change places. The assigned one has the
+patterns of each category in turn, so the kernels need only know which blocks belong to which.
 """
 
 from numpy.random import Generator

@@ -1,11 +1,12 @@
 """The arithmetic of Felsenstein's pruning, for one part.
 
-Patterns come in blocks of WIDTH. For each block and rate category a message has one row per state,
+Patterns come in blocks of WIDTH. For each rate category and block a message has one row per state,
 the likelihood of the tips behind the node given its state, and then a row with the power of two
 that was divided out. Scaling each category apart keeps single precision safe on any tree.
 
 States are taken four at a time, which fits the registers of any processor. A function is
 compiled twice: `states` is FOUR for nucleotides, so that those loops vanish, and otherwise a range.
+So it is with `span`, the categories of a block, which are ONE while they are assigned.
 """
 
 from collections.abc import Sized

@@ -116,7 +116,7 @@ class ResumableRun:
                 run.start()
             run.revisit(revisits)
             if len(atlas.keys) and not self.generation:
-                run.settle_tree_moves(tours=len(self.lessons) % 2 == 1)
+                run.settle_tree_moves(tours=len(self.lessons) % 2 == 1)  # the atlas is new
             yield run
 
     def _keep(self, batch: Samples) -> None:

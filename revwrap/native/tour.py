@@ -5,8 +5,8 @@ variables. A step permutes the directed edges, and every move is reversible with
 fixed number of steps leaves the posterior unchanged. Starting at a fixed edge, or stopping on
 return to the start, would not.
 
-Tours numbered from 1 visit only the splits that were slow in burn-in. Whether a move is
-made depends only on splits that it keeps, so it stays reversible.
+A tour numbered 0 is full. The others visit only the splits that were slow in burn-in. Whether a
+move is made depends only on splits that it keeps, so it stays reversible.
 """
 
 from numpy.random import Generator

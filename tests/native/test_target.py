@@ -173,7 +173,7 @@ def test_each_move_keeps_the_posterior(move, effort):
 )
 def test_a_run_without_data_returns_the_prior(count, models, priors, links, effort):
     analysis = blank_analysis(count, models, priors, links)
-    run = misguided_run(analysis, 3)
+    run = misguided_run(analysis, 4)
     run.burn_in(400, lambda _: None)
     assert_none_small(prior_p_values(thinned(run, 1500 * effort, 30), analysis))
 

@@ -171,7 +171,7 @@ def test_a_monitor_made_before_the_model_logs_nothing_of_ours(script):
 
 
 def test_columns_keep_their_numbers_and_any_changed_number_is_noticed(script):
-    folder = revwrap.run(script(next(iter(MODELS.values()))), runs=1).folder
+    folder = revwrap.run(script(next(iter(MODELS.values()))), runs=1, seed=1).folder
     second, third = read_captured(folder).data_sets
     assert (second.name, third.columns[:3].tolist()) == ("seq[1]", [[3], [6], [9]])
     path = folder / "run_1/revwrap_captured/samples_run_1.json"
