@@ -1,4 +1,4 @@
-"""What a tour needs to know of the subtrees around it, to visit only the slow parts of a tree."""
+"""What a tour needs to know of the subtrees around it, to visit only some parts of a tree."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from revwrap.jit import inlined, inner
 from revwrap.likelihood.topology import NOWHERE, Integers, Topology, list_stale, others, taxon_keys
 
 KEY, TIPS, REVISITS, MOST_WITHIN = range(4)
+LIGHT_REVISITS = 2  # these come first, and every uncertain split has them
 
 
 class Bearings(NamedTuple):

@@ -76,8 +76,8 @@ def advance(state: State, samples: Samples, rng: Generator) -> None:
             assigned = status.power == 1.0 and rng.random() < status.assign_chance
             if assigned:
                 status.log_likelihood = assign_categories(state.pruning, rng)
-            for number in range(1 - status.full_tours if assigned else 0, 1 + status.revisits):
-                tour(state, max(number, 0), rng)
+            for number in range(1 + status.revisits):
+                tour(state, number, rng)
             if len(state.atlas.keys):
                 stamp = redraw_clades(state, survey, stamp, rng)
             if assigned:

@@ -139,7 +139,6 @@ class Packing:
             "interchanges": True,
             "regraft_chance": 0.5,
             "reconnect_chance": 0.5,
-            "full_tours": 1,
             "redraw_effort": 1.0,
             "parameter_effort": 1,
         }.items():

@@ -1,4 +1,4 @@
-"""Learning from burn-in which parts of the tree mix slowly, so that more tours visit only those."""
+"""Learning from burn-in which parts of the tree are uncertain or slow, for more tours to visit."""
 
 from collections.abc import Sequence
 
@@ -6,38 +6,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from revwrap.data.arrays import Floats
+from revwrap.native.bearings import LIGHT_REVISITS
 from revwrap.native.lessons import Lesson, clade_keys
 
 Revisits = NDArray[np.uint8]
 
 _BATCHES = 4  # of each run
 _SHORTEST_RUN = 16
+_CERTAIN = 0.9
+_OFTEN = 0.4  # of the trees that have a split, in which it or a neighbour is uncertain
 _LEAST_VARIANCE = 0.09  # a split rarer than 0.1, or commoner than 0.9, needs less
 _SATURATED = 0.88
 _MEMORY = 5.0  # the autocorrelation time to aim for, in generations
 _STRENGTH = 1.5  # revisits that do as much for a split as the rest of a generation
-_MOST = 36  # revisits of one split: one that wants more has a barrier that they do not cross
-_BUDGET = 2.0  # revisits of an average uncertain split, which is where moves cost
+_MOST = 36  # more revisits of one split: one that wants more has a barrier that they do not cross
+_BUDGET = 2.0  # more revisits of an average uncertain split, which is where moves cost
 _SLOTS_PER_TAXON = 512
 
 
 def learn_revisits(lessons: Sequence[Lesson], taxa: int) -> Revisits:
-    """How many further tours visit each split, at its key modulo the length."""
+    """How many further tours visit each split, at its key modulo the length.
+
+    The first lesson must be one of practice. Only those that were once samples, which alternate
+    with them, are long enough to show which splits are slow.
+    """
     slots = 1 << (_SLOTS_PER_TAXON * taxa).bit_length()
-    slowest, uncertainty = np.zeros(slots), np.zeros(slots)
-    for lesson in lessons:
+    slowest, doubt, uncertainty, seen = np.zeros((4, slots))
+    for number, lesson in enumerate(lessons):
         sizes = np.bincount(lesson.segments)
         if sizes.max(initial=0) < _SHORTEST_RUN:
             continue
         runs = sizes == sizes.max()  # scouts are shorter
         parents = lesson.parents[runs[lesson.segments]]
         splits = clade_keys(parents)[:, :-1] % slots
-        times = _autocorrelation_times(splits, _BATCHES * runs.sum(), slots) * lesson.spacing
-        totals = np.bincount(splits.ravel(), _largest_nearby(parents, times[splits]).ravel(), slots)
         counts = np.bincount(splits.ravel(), minlength=slots)
-        slowest = np.maximum(slowest, totals / np.maximum(counts, 1))
-        uncertainty += counts * np.maximum(0, len(parents) - counts) / len(parents)
-    return _within_budget(slowest, uncertainty)
+        shares = np.minimum(counts / len(parents), 1.0)
+        doubt = np.maximum(doubt, _around(parents, splits, np.where(shares < _CERTAIN, 1.0, 0.0)))
+        uncertainty, seen = uncertainty + counts * (1 - shares), seen + counts
+        if number % 2:
+            times = _autocorrelation_times(splits, _BATCHES * runs.sum(), slots) * lesson.spacing
+            slowest = np.maximum(slowest, _around(parents, splits, times))
+    further = _within_budget(slowest, uncertainty)
+    visited = (doubt > _OFTEN) | (further > 0) | ((seen == 0) & seen.any())
+    return further + np.uint8(LIGHT_REVISITS) * visited
 
 
 def _autocorrelation_times(splits: NDArray[np.int64], batches: int, slots: int) -> Floats:
@@ -57,11 +68,13 @@ def _autocorrelation_times(splits: NDArray[np.int64], batches: int, slots: int) 
     return times
 
 
-def _largest_nearby(parents: NDArray[np.int32], by_edge: Floats) -> Floats:
-    """Among each edge and its neighbours, whose subtrees are the ones that must move."""
-    rows, at_node = np.arange(len(parents))[:, None], np.pad(by_edge, ((0, 0), (0, 1)))
-    np.maximum.at(at_node, (rows, parents[:, :-1]), by_edge)
-    return np.maximum(at_node[:, :-1], at_node[rows, parents[:, :-1]])
+def _around(parents: NDArray[np.int32], splits: NDArray[np.int64], by_split: Floats) -> Floats:
+    """The largest among a split and its neighbours, which must move too, averaged over trees."""
+    rows, at_node = np.arange(len(parents))[:, None], np.pad(by_split[splits], ((0, 0), (0, 1)))
+    np.maximum.at(at_node, (rows, parents[:, :-1]), by_split[splits])
+    largest = np.maximum(at_node[:, :-1], at_node[rows, parents[:, :-1]])
+    counts = np.bincount(splits.ravel(), minlength=len(by_split))
+    return np.bincount(splits.ravel(), largest.ravel(), len(by_split)) / np.maximum(counts, 1)
 
 
 def _within_budget(times: Floats, weights: Floats) -> Revisits:

@@ -127,7 +127,7 @@ class Run:
             visited.append(self._position())
             report(1)
         if self.status["free_tree"]:
-            tune_tours(self.state, self.leaping)
+            tune_tours(self.state, generations, self.leaping)
         # A short window comes early, when the run may still be climbing.
         recent = np.array(visited[generations // 2 if generations < 30 else 0 :])
         adapting = (self.blocks["size"] > 0) & (self.blocks["jumps"] == 0)
@@ -144,7 +144,7 @@ class Run:
             self.sample(2)
             tune_redraws(self.state, 2)
             if tours:
-                tune_tours(self.state, self.leaping)
+                tune_tours(self.state, 2, self.leaping)
 
     def use(self, atlas: Atlas, leaping: bool = False) -> None:
         """With `leaping`, tuning leaves distant moves to the atlas, and spends less on the rest."""

@@ -127,6 +127,6 @@ class NativeSampler:
             ]
             taxa = len(self._packing.analysis.alignment.taxa)
             atlas = learn_atlas(faded) if faded else empty_atlas(taxa)
-            # Only lessons that were once samples are long enough to show which splits are slow.
-            self._known = {count: (atlas, learn_revisits(lessons[2::2], taxa))}
+            # In the first lesson the runs are still climbing.
+            self._known = {count: (atlas, learn_revisits(lessons[1:], taxa))}
         return self._known[count]

@@ -28,7 +28,7 @@ def scout(run: Run, numbers: range, report: Report) -> list[Samples]:
     kept, found = run.saved(), []
     for number in numbers:
         run.status["parameter_effort"], run.status["length_chance"] = 0, 1.0
-        run.status["full_tours"], run.status["revisits"] = 1, 0
+        run.status["revisits"] = 0
         if number % KINDS <= _RESAMPLED:
             run.start_at(_tree_of_a_part(run.analysis.alignment, number % KINDS, run.rng))
             fit_edges(run.state.pruning, 1)
@@ -69,7 +69,7 @@ def probe(
         probes = []
         for home in homes:
             run.restore(home)
-            run.status["assign_chance"], run.status["full_tours"] = 0.0, 1
+            run.status["assign_chance"] = 0.0
             run.status["redraw_effort"] = _PROBING_EFFORT
             run.sample(_PROBING // 2)
             probes.append(run.sample(_PROBING))

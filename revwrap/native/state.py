@@ -34,8 +34,7 @@ STATUS = np.dtype(
         # How much of each move a generation has:
         ("length_chance", "f8"),
         ("assign_chance", "f8"),  # that the tree moves with each site held in one rate category
-        ("full_tours", "i8"),  # if so
-        ("revisits", "i8"),  # further tours, of slow splits
+        ("revisits", "i8"),  # further tours, of uncertain and of slow splits
         ("interchanges", "?"),
         ("regraft_chance", "f8"),
         ("reconnect_chance", "f8"),
@@ -43,7 +42,6 @@ STATUS = np.dtype(
         ("parameter_effort", "i8"),  # times each block's own number of updates
         # For tuning:
         ("typical_changes", "f8"),  # on an edge
-        ("toured", "i8"),  # full tours so far
         ("refits", "i8"),  # edges fitted by regrafts so far
         ("redrawn", "f8"),  # the cost of redraws so far, in edges scored
     ],

@@ -5,8 +5,8 @@ variables. A step permutes the directed edges, and every move is reversible with
 fixed number of steps leaves the posterior unchanged. Starting at a fixed edge, or stopping on
 return to the start, would not.
 
-A tour numbered 0 is full. The others visit only the splits that were slow in burn-in. Whether a
-move is made depends only on splits that it keeps, so it stays reversible.
+A tour numbered 0 is full. The others visit only the splits that were uncertain or slow in burn-in.
+Whether a move is made depends only on splits that it keeps, so it stays reversible.
 """
 
 from numpy.random import Generator
@@ -15,13 +15,30 @@ from revwrap.jit import inner
 from revwrap.likelihood.parsimony import focus_sets
 from revwrap.likelihood.rearrangement import start_tour, step
 from revwrap.likelihood.topology import NOWHERE, forget, tip_count, withdraw
-from revwrap.native.bearings import MOST_WITHIN, REVISITS, TIPS, take_bearings, visited_around
+from revwrap.native.bearings import (
+    LIGHT_REVISITS,
+    MOST_WITHIN,
+    REVISITS,
+    TIPS,
+    take_bearings,
+    visited_around,
+)
 from revwrap.native.edge_moves import interchange, update_length
 from revwrap.native.regraft import regraft
-from revwrap.native.state import State
+from revwrap.native.state import State, Status
 
-_FEWER_LENGTHS, _MORE_REGRAFTS = 0.5, 4.0  # in a revisit, against a full tour
+# Against a full tour: the regrafts of a light revisit, and the lengths and regrafts of the others.
+_FEWER_REGRAFTS, _FEWER_LENGTHS, _MORE_REGRAFTS = 0.5, 0.5, 4.0
 _ENOUGH_REGRAFTS = 0.25  # a chance beyond which a revisit does not raise it
+
+
+@inner
+def _effort(status: Status, number: int) -> tuple[float, float]:
+    """A tour's chance of redrawing a length, and the factor on its chances of regrafting."""
+    if number <= LIGHT_REVISITS:
+        return status.length_chance, _FEWER_REGRAFTS if number else 1.0
+    boost = min(_MORE_REGRAFTS, _ENOUGH_REGRAFTS / status.regraft_chance)
+    return _FEWER_LENGTHS * status.length_chance, max(1.0, boost)
 
 
 @inner
@@ -31,11 +48,8 @@ def tour(state: State, number: int, rng: Generator) -> None:
     tree, status, messages = pruning.tree, state.status[0], bearings.messages
     tips, refits = tip_count(tree), status.refits
     facings = pruning.facing, parsimony.facing, bearings.facing
-    length_chance = status.length_chance * (_FEWER_LENGTHS if number else 1.0)
-    most_boost = _MORE_REGRAFTS if number else 1.0
-    boost = max(1.0, min(most_boost, _ENOUGH_REGRAFTS / status.regraft_chance))
+    length_chance, boost = _effort(status, number)
     if number == 0:
-        status.toured += 1
         forget(parsimony.facing)
         forget(bearings.facing)
     node, ahead = start_tour(tree, rng)
@@ -68,4 +82,4 @@ def tour(state: State, number: int, rng: Generator) -> None:
         else:  # as if it had gone round all that lies ahead, where it would do nothing
             steps, node, ahead = steps - 4 * messages[ahead, TIPS] + 3, ahead, node
     if number:
-        status.refits = refits  # only full tours' are held to a budget
+        status.refits = refits  # only the full tour's are held to a budget

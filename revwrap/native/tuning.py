@@ -12,14 +12,13 @@ _MOST_REDRAWING = 24.0
 _MOST_ASSIGNING = 0.9  # the longest leaps succeed only in the other generations
 _TOLERABLE_NOISE = 15.0
 _FEWEST_BLOCKS = 6  # of an average part, below which assigning saves no time
-_LARGE_TREE = 150  # branches
 
 
 def start_counting(state: State) -> None:
-    state.status["refits"] = state.status["redrawn"] = state.status["toured"] = 0
+    state.status["refits"] = state.status["redrawn"] = 0
 
 
-def tune_tours(state: State, leaping: bool) -> None:
+def tune_tours(state: State, generations: int, leaping: bool) -> None:
     """Hold regrafts to a budget: where they have many candidates, interchanges mix well.
 
     With `leaping`, distant moves are left to the atlas.
@@ -28,13 +27,11 @@ def tune_tours(state: State, leaping: bool) -> None:
     branches, length = len(lengths) - 1, lengths.sum() / 2
     status["typical_changes"] = status["sites"] * length / branches
     budget, reconnections, status["length_chance"] = _LEAPING if leaping else _SEARCHING
-    spent = status["refits"] / status["toured"] + 1.0
+    spent = status["refits"] / generations + 1.0
     chance = status["regraft_chance"] * budget * branches / spent
     status["regraft_chance"] = np.clip(chance, 0.02, 1.0)
     status["reconnect_chance"] = reconnections * status["regraft_chance"]
     status["assign_chance"] = _assign_chance(state, length * status["unit"])
-    # The slowest split of a large tree lags far behind the parameters.
-    status["full_tours"] = 2 if leaping and branches > _LARGE_TREE else 1
 
 
 def tune_redraws(state: State, generations: int) -> None:

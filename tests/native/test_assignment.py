@@ -48,5 +48,5 @@ def test_categories_are_drawn_from_the_reference_posterior(model):
 def test_categories_are_assigned_only_where_that_pays(taxa, model, sites, assigned):
     run = placed(taxa, model, sites, 0.05)[0]
     run.sample(1)
-    tune_tours(run.state, leaping=True)
+    tune_tours(run.state, 1, leaping=True)
     assert run.status["assign_chance"] == pytest.approx(0.9 * assigned, abs=0.02)

@@ -48,7 +48,7 @@ MOVES = {
     "joint": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 0.0, "joint_chance": 1.0},
     "single": NO_MOVES | {"parameter_effort": 2, "fitted_chance": 0.0, "joint_chance": 0.0},
     "revisits": {"revisits": True, "parameter_effort": 0},
-    "assigned": {"atlas": True, "assign_chance": 1.0, "full_tours": 2, "parameter_effort": 0},
+    "assigned": {"atlas": True, "assign_chance": 1.0, "parameter_effort": 0},
     "all": {"atlas": True, "revisits": True, "assign_chance": 0.5},
 }
 FULL = [("GTR+I+G", 12)]
