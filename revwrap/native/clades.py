@@ -12,6 +12,7 @@ from revwrap.native.state import Atlas
 
 _FLATTENING = 0.5  # of the chances of the slowest divisions, as a power
 _STEEPNESS, _LEAST_SLOWNESS = 3, 0.005  # a clade's slowness is this power of its memory, or more
+_BITS = 63
 _LAG = 5  # generations: a clade that is remembered for longer is slow
 _STUCK = 0.75  # an autocorrelation over _LAG generations
 # The most tries for a unit of need, and in all for each taxon, of those that would change the tree.
@@ -22,7 +23,17 @@ def empty_atlas(taxa: int) -> Atlas:
     none, nothing = np.zeros(0, np.int64), np.zeros(0)
     halves, guesses = none.reshape(0, 2), nothing.reshape(0, 3)
     return Atlas(
-        taxon_keys(taxa), none, none, nothing, nothing > 0, nothing, halves, nothing, guesses
+        taxon_keys(taxa),
+        none,
+        none,
+        nothing,
+        none,
+        nothing,
+        halves,
+        nothing,
+        guesses,
+        none,
+        1,
     )
 
 
@@ -65,12 +76,33 @@ def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
     tries += allot(stuck.astype(np.float64), *_FOR_STUCK)
     starts = np.searchsorted(owners, np.arange(len(keys) + 1))
     tries[(np.diff(starts) < 2) | (tries < 0.01)] = 0.0
-    porous = np.bincount(owners, stuck, len(keys)) > 0
-    porous[owners[porous[below[first]].any(axis=1)]] = True
+    porosity = np.zeros(len(keys), np.int64)
+    np.maximum.at(porosity, owners, np.where(stuck, 2, memory > _STUCK))
+    np.maximum.at(porosity, owners, porosity[below[first]].max(axis=1))
     slowness = np.maximum(own_memory**_STEEPNESS, _LEAST_SLOWNESS)
     return Atlas(
-        taxon_keys(tips), keys, starts, tries, porous, slowness, below[first], chances, guesses
+        taxon_keys(tips),
+        keys,
+        starts,
+        tries,
+        porosity,
+        slowness,
+        below[first],
+        chances,
+        guesses,
+        *_witnesses(lessons, which),
     )
+
+
+def _witnesses(
+    lessons: Sequence[Lesson], divisions: NDArray[np.intp]
+) -> tuple[NDArray[np.int64], int]:
+    """Given the divisions of each tree in turn. Segments share bits if there are too many."""
+    labels = [lesson.segments * len(lessons) + number for number, lesson in enumerate(lessons)]
+    segments = np.unique(np.concatenate(labels), return_inverse=True)[1] % _BITS
+    witnesses = np.zeros(divisions.max() + 1, np.int64)
+    np.bitwise_or.at(witnesses, divisions.reshape(len(segments), -1), 1 << segments[:, None])
+    return witnesses, int(segments.max()) + 1
 
 
 def _memory(lesson: Lesson, clades: NDArray[np.intp], count: int) -> Floats:

@@ -5,7 +5,9 @@ clade that the tree already has, so the move replaces just the region in which t
 however large. The same walk through the old region is the move that would undo it.
 
 Two regions may change only together, with a clade that both peaks share between them. So half the
-walks are deep: they also pass through the atlas's `porous` clades.
+walks are deep: they also pass through the atlas's porous clades. And each walk, drawn or
+undoing, favours the divisions that one random segment of burn-in saw, so that its choices in the
+two regions mostly belong to one peak.
 
 A walk costs little and the likelihood much, so a drawn region is scored only with a chance equal to
 the slowness of the slowest clade that it makes or breaks, which is the same in both directions.
@@ -40,6 +42,9 @@ Survey = NDArray[np.int64]
 ABOVE, KEY, CLADE, BOUNDS, STAYS, NODES, NODE_OF, STACK = range(8)
 SURVEY_ROWS = STACK + 3
 
+_FAVOUR = 30.0
+_REACHES = (0, 0, 0, 0, 1, 1, 2, 2)  # a walk passes through clades whose porosity makes 3 with this
+_LARGEST_GAMBLE = 60  # edges; in a large tree the scouts differ everywhere
 # Costs, in edges scored: of drawing an edge, of fitting one both ways, and of moving the focus.
 _WALKING, _FITTING, _JOURNEY = 0.04, 3.0, 8.0
 
@@ -90,17 +95,31 @@ def _present_division(tree: Topology, atlas: Atlas, survey: Survey, clade: int) 
 
 
 @inner
-def _draw_division(atlas: Atlas, clade: int, rng: Generator) -> int:
-    division, rest = atlas.starts[clade], rng.random()
-    while rest >= atlas.chances[division] and division + 1 < atlas.starts[clade + 1]:
-        rest -= atlas.chances[division]
+def _weight(atlas: Atlas, division: int, guide: int) -> float:
+    return atlas.chances[division] * (_FAVOUR if atlas.witnesses[division] >> guide & 1 else 1.0)
+
+
+@inner
+def _clade_weight(atlas: Atlas, clade: int, guide: int) -> float:
+    weight = 0.0
+    for division in range(atlas.starts[clade], atlas.starts[clade + 1]):
+        weight += _weight(atlas, division, guide)
+    return weight
+
+
+@inner
+def _draw_division(atlas: Atlas, clade: int, guide: int, rest: float) -> int:
+    """`rest` is uniform up to the clade's weight."""
+    division = atlas.starts[clade]
+    while rest >= _weight(atlas, division, guide) and division + 1 < atlas.starts[clade + 1]:
+        rest -= _weight(atlas, division, guide)
         division += 1
     return division
 
 
 @inner
 def _walk(
-    state: State, survey: Survey, top: int, row: int, stamp: int, deep: bool, rng: Generator
+    state: State, survey: Survey, top: int, row: int, stamp: int, reach: int, rng: Generator
 ) -> tuple[int, float, float]:
     """List a region's edges in a row of the ledger.
 
@@ -109,7 +128,7 @@ def _walk(
     no edges if the atlas could not draw it. The region's k-th node is given as -1 - k.
     """
     tree, atlas, edges = state.pruning.tree, state.atlas, state.ledger[row]
-    above = survey[ABOVE, survey[NODE_OF, top]]
+    above, guide = survey[ABOVE, survey[NODE_OF, top]], int(rng.random() * atlas.segments)
     count, inside, depth, log_chance, slowness = 0, 0, 1, 0.0, 0.0
     survey[STACK, 0], survey[STACK + 1, 0], survey[STACK + 2, 0] = top, above, NOWHERE
     while depth:
@@ -123,7 +142,7 @@ def _walk(
             edge.length = edge_length(tree, node, survey[ABOVE, node])
             if row == NEW:
                 survey[STAYS, node] = stamp
-            if row == NEW and count and not (deep and atlas.porous[clade]):
+            if row == NEW and count and atlas.porosity[clade] + reach < 3:
                 survey[BOUNDS, node] = stamp
         if node == NOWHERE or survey[STAYS, node] != stamp:
             slowness = max(slowness, atlas.slowness[clade])
@@ -131,15 +150,16 @@ def _walk(
         if node != NOWHERE and survey[BOUNDS, node] == stamp:
             edge.other, edge.other_slot = node, slot_of(tree, node, survey[ABOVE, node])
             continue
+        weight = _clade_weight(atlas, clade, guide)
         if row == NEW:
-            division = _draw_division(atlas, clade, rng)
+            division = _draw_division(atlas, clade, guide, weight * rng.random())
         else:
             division, survey[NODES, inside] = _present_division(tree, atlas, survey, clade), node
             if division == NOWHERE:
                 return 0, 0.0, 0.0
         if count == 1:
             edge.guess = atlas.guesses[division, 0]
-        log_chance += math.log(atlas.chances[division])
+        log_chance += math.log(_weight(atlas, division, guide) / weight)
         for side in range(2):
             survey[STACK, depth], survey[STACK + 1, depth] = (
                 atlas.halves[division, side],
@@ -178,12 +198,12 @@ def _try_guesses(state: State, edges: Edges, count: int, rival: float) -> float:
 @inner
 def _redraw(state: State, survey: Survey, top: int, stamp: int, rng: Generator) -> bool:
     pruning, status, old, new = state.pruning, state.status[0], state.ledger[OLD], state.ledger[NEW]
-    deep = rng.random() < 0.5
-    count, forward, gained = _walk(state, survey, top, NEW, stamp, deep, rng)
+    reach = _REACHES[int(rng.random() * len(_REACHES))]
+    count, forward, gained = _walk(state, survey, top, NEW, stamp, reach, rng)
     status.redrawn += _WALKING * count
-    if not gained:
+    if not gained or (reach == 2 and count > _LARGEST_GAMBLE):
         return False
-    found, backward, lost = _walk(state, survey, top, OLD, stamp, deep, rng)
+    found, backward, lost = _walk(state, survey, top, OLD, stamp, reach, rng)
     if not found or rng.random() >= max(gained, lost):
         return False
     status.redrawn += _JOURNEY + count

@@ -79,11 +79,12 @@ def lopsided_atlas(taxa):
     trees = [draw_tree(taxa, 0.15, rng) for _ in range(25 * taxa)]
     arrays = (np.array([getattr(tree, name) for tree in trees]) for name in ("parents", "lengths"))
     lesson = as_lesson([held_from_first_tip(TreeSample(trees[0].taxa, *arrays))])
-    atlas = learn_atlas([lesson._replace(weights=rng.lognormal(0, 2, len(trees)))])
+    weights, segments = rng.lognormal(0, 2, len(trees)), rng.geometric(0.3, len(trees))
+    atlas = learn_atlas([lesson._replace(weights=weights, segments=np.sort(segments))])
     divisions = np.diff(atlas.starts)
-    porous = (divisions > 0) & (rng.random(len(divisions)) < 0.5)
+    porosity = (divisions > 0) * rng.integers(3, size=len(divisions))
     slowness = rng.choice([0.05, 0.3, 1.0], len(divisions))
-    return atlas._replace(tries=2.5 * (divisions > 1), porous=porous, slowness=slowness)
+    return atlas._replace(tries=2.5 * (divisions > 1), porosity=porosity, slowness=slowness)
 
 
 def choose_moves(run, moves):
@@ -93,7 +94,7 @@ def choose_moves(run, moves):
         # Tries further down would hide a bias in the way there.
         divisions = np.diff(run.state.atlas.starts)
         tries = 20.0 * (divisions == divisions.max())
-        run.use(run.state.atlas._replace(tries=tries, porous=divisions > 0))
+        run.use(run.state.atlas._replace(tries=tries, porosity=2 * (divisions > 0)))
     # A few arbitrary splits get all the revisits, so the effort differs greatly between trees.
     revisits = np.random.default_rng(taxa).choice(np.uint8([0, 0, 1, 4]), 256)
     run.revisit(revisits * np.uint8(moves.get("revisits", 0)))
