@@ -7,7 +7,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Preset:
     """`rule` judges the runs, which with `paper_margin` go on until well inside the paper's filter.
-    `seeks_peaks` lets a better peak than any run visited block convergence.
+    `seeks_peaks` lets a likely peak that every run missed block convergence.
 
     `authors_moves` asks RevBayes for the moves, starting points and run lengths of Magee et al.
     The native engine keeps its own moves, with `native_burnin` times its usual burn-in, and first

@@ -14,7 +14,7 @@ _FLATTENING = 0.5  # of the chances of the slowest divisions, as a power
 _STEEPNESS, _LEAST_SLOWNESS = 3, 0.005  # a clade's slowness is this power of its memory, or more
 _BITS = 63
 _LAG = 5  # generations: a clade that is remembered for longer is slow
-_STUCK = 0.75  # an autocorrelation over _LAG generations
+_SLOW, _STUCK = 0.3, 0.75  # autocorrelations over _LAG generations
 # The most tries for a unit of need, and in all for each taxon, of those that would change the tree.
 _FOR_SLOW, _FOR_STUCK = (4.0, 0.25), (40.0, 0.5)
 
@@ -77,7 +77,7 @@ def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
     starts = np.searchsorted(owners, np.arange(len(keys) + 1))
     tries[(np.diff(starts) < 2) | (tries < 0.01)] = 0.0
     porosity = np.zeros(len(keys), np.int64)
-    np.maximum.at(porosity, owners, np.where(stuck, 2, memory > _STUCK))
+    np.maximum.at(porosity, owners, np.where(stuck, 2, memory > _SLOW))
     np.maximum.at(porosity, owners, porosity[below[first]].max(axis=1))
     slowness = np.maximum(own_memory**_STEEPNESS, _LEAST_SLOWNESS)
     return Atlas(

@@ -19,7 +19,7 @@ from revwrap.native.packing import Packing
 from revwrap.native.revisits import Revisits
 from revwrap.native.state import EDGE, FIXED, SPEED, STAYS, Atlas, State, Status, VariableBlock
 from revwrap.native.target import make_current, move_block, positions
-from revwrap.native.tuning import start_counting, tune_redraws, tune_tours
+from revwrap.native.tuning import SAMPLING, start_counting, tune_redraws, tune_tours
 
 # Cells of the alignment x generations in a call of the kernel, which Ctrl-C cannot interrupt.
 _BATCH_WORK = 4_000_000
@@ -137,12 +137,12 @@ class Run:
         make_current(self.state)
         return joined(samples)
 
-    def settle_tree_moves(self, tours: bool = True) -> None:
+    def settle_tree_moves(self, tours: bool = True, limits: tuple[float, float] = SAMPLING) -> None:
         """Tune only the redraws, and perhaps the tours, briefly."""
         for _ in range(2):
             start_counting(self.state)
             self.sample(2)
-            tune_redraws(self.state, 2)
+            tune_redraws(self.state, 2, limits)
             if tours:
                 tune_tours(self.state, 2, self.leaping)
 

@@ -14,13 +14,14 @@ from revwrap.native.clades import learn_atlas
 from revwrap.native.generation import Samples
 from revwrap.native.lessons import as_lesson
 from revwrap.native.packing import Packing
-from revwrap.native.run import Report, Run
+from revwrap.native.run import Report, Run, Saved
+from revwrap.native.tuning import PROBING
 
 KINDS = 6
 _FIRST, _LAST, _MIDDLE, _RESAMPLED = range(4)  # the other kinds melt the run's own tree
 _MELTING = (0.15, 0.3, 0.5, 0.75)
 _SETTLING, _RECORDED = 3, 7
-_PROBING, _PROBING_EFFORT = 16, 4.0
+_STAGES = (20, 40)  # generations, first to find peaks and then to weigh them
 
 
 def scout(run: Run, numbers: range, report: Report) -> list[Samples]:
@@ -52,28 +53,32 @@ def probe(
     threads: int,
 ) -> list[Samples]:
     """Short chains from some samples, each a tree and a log's row, that can leap to any peak that
-    fresh scouts find. They stay among the `sampled` trees unless a peak outweighs those."""
+    fresh scouts find. They stay among the `sampled` trees unless another peak has weight."""
     run = Run(packing, seed)
     run.status["parameter_effort"], run.leaping = 0, True
     with helped(run.state.pruning, threads):
         homes, scouts = [], []
-        for number, (tree, row) in enumerate(states, 1):
+        for tree, row in states:
             run.take_values(row)
             run.start_at(tree)
             run.lift_short_edges()
             run.settle_tree_moves()
             homes.append(run.saved())
-            scouts += scout(run, range(KINDS // 2 * number, KINDS // 2 * (number + 1)), _unreported)
+            scouts += scout(run, range(KINDS), _unreported)
         known = as_lesson([held_from_first_tip(trees) for trees in sampled], 0.2)
-        run.use(learn_atlas([as_lesson(scouts), known]))
-        probes = []
-        for home in homes:
-            run.restore(home)
-            run.status["assign_chance"] = 0.0
-            run.status["redraw_effort"] = _PROBING_EFFORT
-            run.sample(_PROBING // 2)
-            probes.append(run.sample(_PROBING))
+        lessons = [as_lesson(scouts), known]
+        for generations in _STAGES:
+            run.use(learn_atlas(lessons))
+            probes = [_leap_about(run, home, generations) for home in homes]
+            lessons.append(as_lesson(probes))  # a peak that was reached once is then easy to reach
     return probes
+
+
+def _leap_about(run: Run, home: Saved, generations: int) -> Samples:
+    run.restore(home)
+    run.status["assign_chance"], run.status["redraw_effort"] = 0.0, 1.0
+    run.settle_tree_moves(tours=False, limits=PROBING)
+    return run.sample(generations)
 
 
 def _unreported(generations: float) -> None:

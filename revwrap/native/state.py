@@ -102,8 +102,8 @@ class Atlas(NamedTuple):
     """Clades seen in burn-in, by their sorted `keys`, and the divisions seen of each.
 
     Those of clade c run from `starts[c]` to `starts[c + 1]`, and it is redrawn `tries[c]` times a
-    generation. Its `porosity` is 2 if it or a half was stuck on one division, and 1 if so only
-    while the runs explored. Its `slowness`, up to 1, is how much it is worth making or breaking.
+    generation. Its `porosity` is 2 if it or a half was stuck on one division, and 1 if one was
+    slow, if only among scouts. Its `slowness`, up to 1, is how much it is worth making or breaking.
 
     A division has its two `halves`, the lesser clade first, its chance of being drawn, and
     `guesses` of the true lengths above the clade and above each half. Its `witnesses` have a bit

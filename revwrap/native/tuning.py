@@ -7,8 +7,9 @@ from revwrap.native.state import State
 # Edges refitted by regrafts in a tour, for each branch; reconnections tried for each regraft; and
 # the share of lengths redrawn.
 _SEARCHING, _LEAPING = (0.6, 1.0, 1.0), (0.18, 0.3, 0.55)
-_REDRAWN = 6.0  # the cost of redraws for each branch and generation, about that of a tour
-_MOST_REDRAWING = 24.0
+# The cost of redraws for each branch and generation, of which 6 is about a tour's; and their most
+# effort, which keeps that from being spent where nothing is slow.
+SAMPLING, PROBING = (6.0, 24.0), (18.0, 1000.0)
 _MOST_ASSIGNING = 0.9  # the longest leaps succeed only in the other generations
 _TOLERABLE_NOISE = 15.0
 _FEWEST_BLOCKS = 6  # of an average part, below which assigning saves no time
@@ -34,11 +35,11 @@ def tune_tours(state: State, generations: int, leaping: bool) -> None:
     status["assign_chance"] = _assign_chance(state, length * status["unit"])
 
 
-def tune_redraws(state: State, generations: int) -> None:
+def tune_redraws(state: State, generations: int, limits: tuple[float, float]) -> None:
     status, branches = state.status[0], len(state.pruning.facing) - 1
     spent = status["redrawn"] / generations + 1.0
-    effort = status["redraw_effort"] * _REDRAWN * branches / spent
-    status["redraw_effort"] = min(effort, _MOST_REDRAWING)
+    effort = status["redraw_effort"] * limits[0] * branches / spent
+    status["redraw_effort"] = min(effort, limits[1])
 
 
 def _assign_chance(state: State, tree_length: float) -> float:

@@ -47,7 +47,7 @@ def inference_methods(posterior: Posterior, seed: int, selected: bool = False) -
     outcome = "met" if posterior.convergence.converged else "DID NOT meet"
     rule = posterior.convergence.rule.description
     if history and analysis.tree is None and posterior.convergence.rule.name != PAPER.rule:
-        rule += " A search also had to find no better peak than the runs had visited."
+        rule += " A search also had to find no likely peak that the runs had missed."
     return f"{describe_model(analysis)} {sampling}\n\n{rule} The runs {outcome} this rule."
 
 

@@ -20,7 +20,9 @@ lazy from revwrap.native.scouting import probe
 _PROBES = 4
 _KNOWN_TREES = 100  # of each run
 _SURVEY = 60  # generations of each native run, from which starting trees are chosen
-_UNSEEN, _DISPUTED = 0.02, 0.25
+_WEIGHTY = 0.12
+_UNDERSEEN = 25  # times commoner in the probes than in the runs
+_DISPUTED = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +58,9 @@ def scattered_trees(analysis: Analysis, sampling: Sampling) -> list[Tree]:
 def missed_peak(
     analysis: Analysis, chains: Sequence[Chain], seed: int, cores: int = 1
 ) -> MissedPeak | None:
-    """A peak with more of the posterior than the runs have seen, if a search finds one.
+    """A peak that the runs all but never saw and that has much weight, if a search finds one.
 
-    Independent probes must each reach it, and spend most of their time there.
+    All the independent probes but one must reach it, and together they must stay there often.
     """
     runs = [chain.trees for chain in chains if chain.trees]
     if not runs:
@@ -69,10 +71,12 @@ def missed_peak(
     probes = [TreeSample(runs[0].taxa, samples.parents, samples.lengths) for samples in found]
     splits = find_splits([*runs, *probes])
     theirs, ours = np.split(splits.frequencies, [len(runs)])
-    new = (theirs.mean(axis=0) < _UNSEEN) & (ours.mean(axis=0) > 0.5) & (ours.min(axis=0) > 0)
+    excess = theirs.mean(axis=0) - ours.mean(axis=0)
+    weighty = ours.mean(axis=0) > np.maximum(_WEIGHTY, _UNDERSEEN * theirs.mean(axis=0))
+    new = weighty & ((ours == 0).sum(axis=0) <= 1)
     if not new.any():
         return None
-    return MissedPeak(probes, _moved_taxa(splits, new, theirs.mean(0) - ours.mean(0) > _DISPUTED))
+    return MissedPeak(probes, _moved_taxa(splits, new, excess > _WEIGHTY))
 
 
 def disputed_taxa(chains: Sequence[Chain]) -> list[str]:

@@ -159,7 +159,7 @@ def _missed(taxa: Sequence[str], engine: Engine) -> list[str]:
     remedy = "Leave out --generations, or try another --seed."
     if engine.name != "native":
         remedy = "Use --engine native, which can leap between peaks."
-    return [f"a search found a better peak than any run visited{where}", remedy]
+    return [f"a search found a likely peak that the runs missed{where}", remedy]
 
 
 def _apart(taxa: Sequence[str], generations: int) -> list[str]:

@@ -107,7 +107,7 @@ def test_a_better_peak_that_every_run_missed_blocks_convergence(trapped, monkeyp
     settings = replace(SETTINGS, generations=600)
     trapped(worse)
     posterior = sample_posterior(NativeEngine(), analysis, settings, 1)
-    assert posterior.convergence.verdict.startswith("Not converged: a search found a better peak")
+    assert posterior.convergence.verdict.startswith("Not converged: a search found a likely peak")
     assert len(posterior.convergence.problems) == 1
 
 
@@ -132,6 +132,18 @@ def test_runs_on_the_best_peak_are_not_blocked():
     analysis = mirrored(extra=40)[0]
     chains = NativeEngine().sampler(analysis, Sampling((1, 2))).extend(300)
     assert [missed_peak(analysis, chains, seed) for seed in range(3)] == [None] * 3
+
+
+def test_a_missed_peak_need_not_outweigh_the_one_that_the_runs_found():
+    analysis, *trees = mirrored()
+    chains = NativeEngine().sampler(analysis, Sampling((1, 2))).extend(300)
+    first, other = sides_of(trees)
+    on_one_peak = [
+        chain.take(np.flatnonzero([len(s & first) > len(s & other) for s in sides_of(chain.trees)]))
+        for chain in chains
+    ]
+    assert all(missed_peak(analysis, on_one_peak, seed) for seed in range(6))
+    assert not any(missed_peak(analysis, chains, seed) for seed in range(6))
 
 
 def test_relearning_gives_one_result_however_it_is_interrupted(tmp_path, monkeypatch):
