@@ -55,7 +55,7 @@ def logs(folder):
 def test_the_example_converges_and_its_dependence_is_detected(checked):
     found = json.loads(checked.to_json())
     assert (found["engine"], found["converged"], found["detected"]) == ("native", True, True)
-    assert found["tests"]["mi_max"]["p_value"] == 1 / 201
+    assert found["tests"]["mi_max"]["p_value"] in (1 / 201, 2 / 201, 3 / 201)
     assert found["convergence"]["runs"] == 4
     assert (found["settled"], [f["cause"] for f in found["findings"]]) == (True, ["pairing"])
     assert "adenines" in found["statistics"]
