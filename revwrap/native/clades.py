@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from revwrap.data.arrays import Floats
 from revwrap.likelihood.topology import taxon_keys
-from revwrap.native.lessons import Lesson, clade_keys
+from revwrap.native.lessons import Lesson, clade_keys, combined
 from revwrap.native.state import Atlas
 
 _FLATTENING = 0.5  # of the chances of the slowest divisions, as a power
@@ -39,10 +39,7 @@ def empty_atlas(taxa: int) -> Atlas:
 
 def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
     """Rare divisions are proposed more often than they were seen, so that runs can reach them."""
-    parents, lengths, weights = (
-        np.concatenate([getattr(lesson, name) for lesson in lessons])
-        for name in ("parents", "lengths", "weights")
-    )
+    parents, lengths, segments, weights, _ = combined(lessons)
     tips, rows = parents.shape[1] // 2 + 1, np.arange(len(parents))[:, None, None]
     keys, clades = np.unique(clade_keys(parents), return_inverse=True)
     # Sorted by parent, after the first tip, come the two children of each inner node in turn.
@@ -90,16 +87,15 @@ def learn_atlas(lessons: Sequence[Lesson]) -> Atlas:
         below[first],
         chances,
         guesses,
-        *_witnesses(lessons, which),
+        *_witnesses(segments, which),
     )
 
 
 def _witnesses(
-    lessons: Sequence[Lesson], divisions: NDArray[np.intp]
+    labels: NDArray[np.int64], divisions: NDArray[np.intp]
 ) -> tuple[NDArray[np.int64], int]:
-    """Given the divisions of each tree in turn. Segments share bits if there are too many."""
-    labels = [lesson.segments * len(lessons) + number for number, lesson in enumerate(lessons)]
-    segments = np.unique(np.concatenate(labels), return_inverse=True)[1] % _BITS
+    """Given each tree's segment, and its divisions. Segments share bits if there are too many."""
+    segments = np.unique(labels, return_inverse=True)[1] % _BITS
     witnesses = np.zeros(divisions.max() + 1, np.int64)
     np.bitwise_or.at(witnesses, divisions.reshape(len(segments), -1), 1 << segments[:, None])
     return witnesses, int(segments.max()) + 1

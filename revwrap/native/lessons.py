@@ -39,7 +39,7 @@ def as_lesson(segments: Sequence[Trees], weight: float = 1.0, spacing: int = 1) 
 
 
 def combined(lessons: Sequence[Lesson]) -> Lesson:
-    """The same lesson of several runs, as one."""
+    """Several lessons as one, with their segments kept apart."""
     parents, lengths, segments, weights, spacings = zip(*lessons, strict=True)
     apart = [own * len(lessons) + number for number, own in enumerate(segments)]
     return Lesson(
